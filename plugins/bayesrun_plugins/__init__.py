@@ -1,0 +1,1 @@
+"""The built-in priors and likelihoods: one file a kind, named after it."""

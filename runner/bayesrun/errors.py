@@ -1,0 +1,19 @@
+"""The one exception that bayesrun raises for problems a user can fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BayesrunError(Exception):
+    """Bad input or a failed service. The message names the cause and the cure."""
+
+
+def suggest(word: object, known: Iterable[str]) -> str:
+    """A sentence offering the nearest known word, or else listing them."""
+    options = list(dict.fromkeys(known))
+    folded = {option.casefold(): option for option in options}
+    if close := get_close_matches(str(word).casefold()[:100], folded, n=1):
+        return f"Did you mean {folded[close[0]]!r}?"
+    if not options:
+        return "There are none to choose from."
+    return f"Choose from: {', '.join(options[:30])}{', ...' if len(options) > 30 else ''}."
