@@ -1,0 +1,70 @@
+"""The cells of a text file or a sheet, before anything is known of what they mean."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow.compute as pc
+
+from bayesrun.arrays import Array
+from bayesrun.tables.arrow import Texts, take, to_numpy
+
+SAMPLE_ROWS = 1_000
+SAMPLE_CELLS = 20_000
+COLUMNS = 16_384
+
+
+class Column(NamedTuple):
+    cells: Texts
+    typed: Array
+    """Where the file stores a number as such, so that no decimal convention applies."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows of any length, as runs in one flat array, so that ragged files need no row loop."""
+
+    cells: Texts
+    """Stripped. The last is empty and in no row: short rows are padded with it."""
+    starts: Array
+    widths: Array
+    lines: Array
+    typed: Array | None = None
+    separator: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def rows(self, which: Array | slice) -> Self:
+        return replace(
+            self, starts=self.starts[which], widths=self.widths[which], lines=self.lines[which]
+        )
+
+    def row(self, index: int) -> list[str]:
+        cells = self.cells.slice(self.starts[index], min(self.widths[index], COLUMNS))
+        return list(cells.to_pylist())
+
+    def sample(self) -> list[list[str]]:
+        fit = int(np.searchsorted(self.widths[:SAMPLE_ROWS].cumsum(), SAMPLE_CELLS))
+        return [self.row(index) for index in range(min(len(self), max(fit, 12)))]
+
+    def column(self, index: int) -> Column:
+        places = np.where(self.widths > index, self.starts + index, len(self.cells) - 1)
+        typed = np.zeros(len(self), np.bool_) if self.typed is None else self.typed[places]
+        return Column(take(self.cells, places), typed)
+
+    @cached_property
+    def filled(self) -> Array:
+        return to_numpy(pc.binary_length(self.cells)) > 0
+
+    def count(self, marked: Array, skip: int = 0) -> Array:
+        """For each row, how many of its cells after the first `skip` are marked."""
+        before = np.zeros(len(marked) + 1, np.int32)
+        np.cumsum(marked, out=before[1:])
+        first = self.starts + np.minimum(skip, self.widths)
+        counts: Array = before[self.starts + self.widths] - before[first]
+        return counts
+
+    def without_blank_rows(self) -> Self:
+        return self.rows(self.count(self.filled) > 0)

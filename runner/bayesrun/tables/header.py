@@ -1,0 +1,124 @@
+"""Telling titles, comments and the header from the first observation."""
+
+import re
+from collections import Counter
+from difflib import get_close_matches
+
+from bayesrun.tables.grid import Grid
+from bayesrun.tables.hints import ERROR_CELL, Hints
+from bayesrun.text import fold
+
+# "about 30", "6O", "60 kg" or "?": more likely a mistyped observation than a column's name.
+SPOILT_NUMBER = re.compile(
+    rf"(\S+ )?\W*\d[\d.,]*\W*|\W*\d[\d.,]* ?\S*|\W+|{ERROR_CELL}|(?i:unknown|missing|-?inf(inity)?)"
+)
+
+
+def find_header(grid: Grid, hints: Hints) -> tuple[int | None, int]:
+    """The index of the header row, if there is one, and of the first row of data."""
+    top = _Top(grid, hints)
+    header = top.header_by_name()
+    if header is None:
+        return top.header_by_shape()
+    return header, header + 1
+
+
+class _Top:
+    """The first rows of a file, and the kinds of value that its columns hold further down."""
+
+    def __init__(self, grid: Grid, hints: Hints):
+        self.hints, self.lines, self.rows = hints, grid.lines, grid.sample()
+        self.plain = [i for i, row in enumerate(self.rows) if not self.is_comment(row)]
+        body = [self.rows[i] for i in self.plain[len(self.plain) // 2 :]][-100:]
+        kinds: dict[int, Counter[str]] = {}
+        for row in body:
+            for column, cell in enumerate(row):
+                if cell:
+                    kinds.setdefault(column, Counter())[hints.kind(cell)] += 1
+        self.columns = sorted(c for c, seen in kinds.items() if 2 * seen.total() >= len(body))
+        self.numeric = {
+            c for c, seen in kinds.items() if 2 * seen["number"] >= max(seen["word"], 1)
+        }
+        self.labelled = {c for c, seen in kinds.items() if seen["label"]}
+
+    def is_comment(self, row: list[str]) -> bool:
+        return self.hints.is_comment(row[0]) and (row[0] != "#" or len(row) == 1)
+
+    def is_data(self, row: list[str]) -> bool:
+        if len(self.columns) > 1 and self.reach(row) == 0 and self.hints.kind(row[0]) == "word":
+            return False
+        return any(
+            (column in self.numeric and self.hints.kind(cell) in ("number", "missing"))
+            or (column in self.labelled and self.hints.kind(cell) in ("label", "missing"))
+            for column, cell in enumerate(row)
+        )
+
+    def reach(self, row: list[str]) -> int:
+        """How many of the table's columns the row fills, apart from a first, where titles go."""
+        return sum(c < len(row) and row[c] != "" for c in self.columns[len(self.columns) > 1 :])
+
+    def is_full(self, row: list[str]) -> bool:
+        return self.reach(row) >= max(len(self.columns) - 1, 1)
+
+    def header_by_name(self) -> int | None:
+        """The row with most of the wanted names, unless observations stand above it."""
+        best, most, data_since = None, 0, False
+        for index, row in enumerate(self.rows):
+            count = self.hints.count_wanted(row) if self.reach(row) or best is None else 0
+            is_data = self.is_data(row) and not self.is_comment(row)
+            # The default name is also a common tick mark and label, so it proves less.
+            if self.hints.names == {"x"} and is_data:
+                break
+            if count > most or (count == most > 0 and not data_since and not is_data):
+                best, most, data_since = index, count, False
+            elif is_data:
+                data_since = True
+                if self.is_full(row) and self.hints.is_value(next(filter(None, row))):
+                    break
+        return best
+
+    def header_by_shape(self) -> tuple[int | None, int]:
+        if not self.plain:
+            return None, len(self.rows)
+        data = [i for i in self.plain if self.is_data(self.rows[i])]
+        full = next((i for i in self.plain if self.is_full(self.rows[i])), self.plain[0])
+        if not data:
+            return (None, full) if self.is_spoilt_data(full) else (full, full + 1)
+        # Details such as `Year,2020` may stand above a wider row of names.
+        details = all(self.hints.kind(self.rows[i][0]) == "word" for i in data if i < full)
+        first = (
+            next((i for i in data if i > full), data[0])
+            if details and full not in data
+            else data[0]
+        )
+        above = [i for i in self.plain if i < first and self.reach(self.rows[i])]
+        if not above:
+            return None, first
+        widest = max(self.reach(self.rows[i]) for i in above)
+        header, *later = (i for i in above if self.reach(self.rows[i]) == widest)
+        for index in later:
+            # Otherwise the later row stays in the data, where it is reported if it is no value.
+            set_apart = self.lines[index] > self.lines[index - 1] + 1
+            shorter = len(" ".join(self.rows[index]).split()) < len(
+                " ".join(self.rows[header]).split()
+            )
+            if (set_apart or shorter) and not self.is_spoilt_data(index):
+                header = index
+        return (None, header) if self.is_spoilt_data(header) else (header, header + 1)
+
+    def is_spoilt_data(self, index: int) -> bool:
+        """Whether a row without a valid value still resembles the observations below it."""
+        cells = {column: cell for column, cell in enumerate(self.rows[index]) if cell}
+        numbers = [cell for column, cell in cells.items() if column in self.numeric]
+        if numbers and all(map(SPOILT_NUMBER.fullmatch, numbers)) and len(numbers) == 1:
+            return True
+        words = {column: fold(cell) for column, cell in cells.items() if column not in self.numeric}
+        below = {(c, fold(row[c])) for row in self.rows[index + 1 :] for c in words if c < len(row)}
+        return bool(words) and all(
+            (column, word) in below
+            or (
+                column in self.labelled
+                and get_close_matches(word[:100], self.hints.labels, 1, 0.75)
+            )
+            for column, word in words.items()
+        )

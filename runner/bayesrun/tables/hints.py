@@ -1,0 +1,50 @@
+"""What the experiment knows about a file, and so what kind of thing a cell is."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from bayesrun.tables.notation import is_number
+from bayesrun.text import fold
+
+Kind = Literal["empty", "missing", "number", "label", "word"]
+
+MISSING_MARKS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none")
+ERROR_CELL = r"#[A-Z][A-Z0/_]+[!?]|Err:\d+"
+
+
+def header_key(name: str) -> str:
+    """The form in which `Temp.June`, `temp june` and `temp_june` are equal."""
+    return re.sub(r"[ ._-]+", "_", fold(name))
+
+
+class Hints:
+    def __init__(self, wanted: Sequence[str], labels: Sequence[str], missing: Sequence[str]):
+        # A small whole number is a column's position. A larger one, such as a year, is a header.
+        positions = {name for name in wanted if re.fullmatch(r"[1-9]\d?", name)}
+        self.names = {header_key(name) for name in wanted if name not in positions}
+        self.wants_later_column = bool(positions - {"1"})
+        self.labels = {fold(label) for label in labels}
+        self.missing = {mark.strip() for mark in missing} | (set(MISSING_MARKS) - self.labels)
+        self._folded_missing = {fold(mark) for mark in self.missing}
+
+    def kind(self, cell: str) -> Kind:
+        if not (folded := fold(cell)):
+            return "empty"
+        if folded in self._folded_missing:
+            return "missing"
+        if is_number(folded):
+            return "number"
+        return "label" if folded in self.labels else "word"
+
+    def is_value(self, cell: str) -> bool:
+        return self.kind(cell) in ("number", "label")
+
+    def count_wanted(self, cells: Iterable[str]) -> int:
+        keys = (header_key(name) for cell in cells for name in {cell, cell.lstrip("# ")})
+        return len(self.names.intersection(keys)) if self.names else 0
+
+    def is_comment(self, start: str) -> bool:
+        """Whether a line that starts so is a comment. `#1` and `#DIV/0!` are data."""
+        marked = re.match(rf"(?!{ERROR_CELL})(#(?!\d)|//)", start)
+        return bool(marked) and self.kind(start) == "word"

@@ -1,0 +1,84 @@
+"""Finding what separates the columns of a text file."""
+
+import csv
+import re
+
+from bayesrun.errors import BayesrunError
+from bayesrun.tables.hints import Hints
+from bayesrun.tables.notation import NUMBER
+
+NO_SEPARATOR = ""
+NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "none": ""}
+
+
+def named_separator(name: str) -> str:
+    separator = NAMED.get(name.lower(), name)
+    if not re.fullmatch(r"[\t !#-/:-@^_|~]?", separator):
+        raise BayesrunError(
+            f"observations.separator is {name!r}. Give one punctuation mark, tab, space or none."
+        )
+    return separator
+
+
+def find_separator(sample: list[str], hints: Hints, decimal: str | None) -> str:
+    lines = [line for line in sample if line.strip() and not hints.is_comment(line.strip())]
+    rows = {separator: [_split(line, separator) for line in lines] for separator in "\t;|, "}
+    wanted = {mark: max(map(hints.count_wanted, rows[mark]), default=0) for mark in rows}
+    # A wanted header such as "Mass, kg" that fills a line shows that there is one column.
+    whole = any(hints.count_wanted([line]) and not hints.is_value(line) for line in lines[:1])
+    candidates = [mark for mark in "\t;|," if _is_regular(rows[mark]) or wanted[mark] > 1]
+    if not candidates:
+        split = [len(row) > 1 for row in rows[" "] if any(map(hints.is_value, row))]
+        phrases = any(" " in line.strip() and hints.kind(line) == "label" for line in lines)
+        if whole or phrases or 2 * sum(split) <= len(split):
+            return NO_SEPARATOR
+        candidates = [" "]
+    contested = [i for i in range(len(lines)) if all(len(rows[c][i]) > 1 for c in candidates)]
+
+    def merit(mark: str) -> tuple[int, int, int]:
+        values = sum(hints.is_value(cell) for i in contested[-50:] for cell in rows[mark][i])
+        return wanted[mark], values, 0 if values else sum(len(row) > 1 for row in rows[mark])
+
+    best = max(candidates, key=merit)  # A tie goes to the earlier: in `A;4,5` the comma is decimal.
+    if best in ", " and (whole > wanted[best] or _is_in_numbers(best, lines, hints, decimal)):
+        return NO_SEPARATOR
+    return best
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
+
+
+def _is_regular(rows: list[list[str]]) -> bool:
+    """Whether the rows are split often enough, once they start to be, for it to be no accident."""
+    split = [len(row) > 1 for row in rows]
+    if sum(split) < 2:
+        return split == [True] or (any(split[-1:]) and len(split) == 2)
+    return 4 * sum(split) >= len(split) - split.index(True)
+
+
+def _is_in_numbers(mark: str, lines: list[str], hints: Hints, decimal: str | None) -> bool:
+    """Whether the comma or space is part of the numbers of one column, as in `4,5` or `1 234`."""
+    pattern = re.compile(NUMBER[decimal] if decimal else "|".join(NUMBER.values()))
+    numeric = [bool(pattern.fullmatch(line.strip())) for line in lines]
+    if hints.wants_later_column or not any(numeric):
+        return False
+    first = numeric.index(True)
+    split = [i for i, line in enumerate(lines) if len(_split(line, mark)) > 1]
+    data = [i for i in split if i >= first or any(map(hints.is_value, _split(lines[i], mark)))]
+    if first and (first - 1 not in split or hints.count_wanted([lines[first - 1]])):
+        return 2 * sum(numeric[i] for i in data) >= len(data)  # They stand under a single header.
+    if not data or not all(numeric[i] for i in data) or (first and mark == ","):
+        return False
+    if len(lines) == 1 and lines[0].count(mark) > 1:
+        return False
+    if first and len(_split(lines[first - 1], mark)) == len(_split(lines[data[0]], mark)):
+        if hints.count_wanted(_split(lines[first - 1], mark)):
+            return False
+    elif first or (decimal and mark == ","):
+        return True
+    raise BayesrunError(
+        f"{lines[data[0]].strip()[:60]!r} could be one number or several. Set "
+        f"observations.separator to {'comma' if mark == ',' else 'space'} for several, "
+        "or to none for one."
+    )
