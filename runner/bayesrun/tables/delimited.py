@@ -68,7 +68,7 @@ def _split(data: bytes, separator: str) -> Grid:
     """Arrow's parser refuses ragged rows, so it gets each cell as a line, with row ends marked."""
     mark = separator.encode()
     if (mark and data.count(mark) > limits.CELLS) or len(data) > 2 * limits.DATA_BYTES:
-        raise BayesrunError("it has too many cells. Remove the columns that are not used.")
+        raise BayesrunError("it is over the limit on cells. Remove the columns that are not used.")
     if mark.strip(b" ") and b' "' in data:
         data = re.sub(re.escape(mark) + b' +"(?!")', mark + b'"', data)
     flat = data.replace(b"\n", LINE_END.encode() + b"\n")

@@ -1,7 +1,7 @@
 """The cells of a text file or a sheet, before anything is known of what they mean."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -49,19 +49,25 @@ class Grid:
         fit = int(np.searchsorted(self.widths[:SAMPLE_ROWS].cumsum(), SAMPLE_CELLS))
         return [self.row(index) for index in range(min(len(self), max(fit, 12)))]
 
+    def as_line(self, row: list[str]) -> str:
+        return (self.separator or ",").join(row).rstrip(self.separator or ",")
+
     def column(self, index: int) -> Column:
         places = np.where(self.widths > index, self.starts + index, len(self.cells) - 1)
         typed = np.zeros(len(self), np.bool_) if self.typed is None else self.typed[places]
         return Column(take(self.cells, places), typed)
 
-    @cached_property
+    @property
     def filled(self) -> Array:
         return to_numpy(pc.binary_length(self.cells)) > 0
 
     def count(self, marked: Array, skip: int = 0) -> Array:
         """For each row, how many of its cells after the first `skip` are marked."""
+        if not len(self) or not marked.any():
+            return np.zeros(len(self), np.int32)
         before = np.zeros(len(marked) + 1, np.int32)
-        np.cumsum(marked, out=before[1:])
+        before[1:] = marked
+        before.cumsum(out=before)
         first = self.starts + np.minimum(skip, self.widths)
         counts: Array = before[self.starts + self.widths] - before[first]
         return counts

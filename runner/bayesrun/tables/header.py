@@ -28,7 +28,8 @@ class _Top:
 
     def __init__(self, grid: Grid, hints: Hints):
         self.hints, self.lines, self.rows = hints, grid.lines, grid.sample()
-        self.plain = [i for i, row in enumerate(self.rows) if not self.is_comment(row)]
+        self.comments = [hints.is_comment(grid.as_line(row)) for row in self.rows]
+        self.plain = [index for index, comment in enumerate(self.comments) if not comment]
         body = [self.rows[i] for i in self.plain[len(self.plain) // 2 :]][-100:]
         kinds: dict[int, Counter[str]] = {}
         for row in body:
@@ -40,9 +41,6 @@ class _Top:
             c for c, seen in kinds.items() if 2 * seen["number"] >= max(seen["word"], 1)
         }
         self.labelled = {c for c, seen in kinds.items() if seen["label"]}
-
-    def is_comment(self, row: list[str]) -> bool:
-        return self.hints.is_comment(row[0]) and (row[0] != "#" or len(row) == 1)
 
     def is_data(self, row: list[str]) -> bool:
         if len(self.columns) > 1 and self.reach(row) == 0 and self.hints.kind(row[0]) == "word":
@@ -65,10 +63,14 @@ class _Top:
         best, most, data_since = None, 0, False
         for index, row in enumerate(self.rows):
             count = self.hints.count_wanted(row) if self.reach(row) or best is None else 0
-            is_data = self.is_data(row) and not self.is_comment(row)
+            is_data = self.is_data(row) and not self.comments[index]
             # The default name is also a common tick mark and label, so it proves less.
             if self.hints.names == {"x"} and is_data:
                 break
+            # Only a wanted name such as 2024 or Na excuses a header that looks like data.
+            values = (cell for cell in row if self.hints.kind(cell) != "word")
+            if is_data and count and (data_since or not self.hints.count_wanted(values)):
+                count = 0
             if count > most or (count == most > 0 and not data_since and not is_data):
                 best, most, data_since = index, count, False
             elif is_data:
@@ -110,15 +112,15 @@ class _Top:
         """Whether a row without a valid value still resembles the observations below it."""
         cells = {column: cell for column, cell in enumerate(self.rows[index]) if cell}
         numbers = [cell for column, cell in cells.items() if column in self.numeric]
-        if numbers and all(map(SPOILT_NUMBER.fullmatch, numbers)) and len(numbers) == 1:
+        if len(numbers) == 1 and SPOILT_NUMBER.fullmatch(numbers[0][:100]):
             return True
-        words = {column: fold(cell) for column, cell in cells.items() if column not in self.numeric}
-        below = {(c, fold(row[c])) for row in self.rows[index + 1 :] for c in words if c < len(row)}
+        words = {column: cell for column, cell in cells.items() if column not in self.numeric}
+        below = {(c, row[c]) for row in self.rows[index + 1 :] for c in words if c < len(row)}
         return bool(words) and all(
             (column, word) in below
             or (
                 column in self.labelled
-                and get_close_matches(word[:100], self.hints.labels, 1, 0.75)
+                and get_close_matches(fold(word[:100]), self.hints.labels, 1, 0.75)
             )
             for column, word in words.items()
         )

@@ -44,7 +44,7 @@ class Hints:
         keys = (header_key(name) for cell in cells for name in {cell, cell.lstrip("# ")})
         return len(self.names.intersection(keys)) if self.names else 0
 
-    def is_comment(self, start: str) -> bool:
-        """Whether a line that starts so is a comment. `#1` and `#DIV/0!` are data."""
-        marked = re.match(rf"(?!{ERROR_CELL})(#(?!\d)|//)", start)
-        return bool(marked) and self.kind(start) == "word"
+    def is_comment(self, line: str) -> bool:
+        """`#1`, `#DIV/0!` and a column called `#` start no comment."""
+        marked = re.match(rf"(?!{ERROR_CELL})(#(?![\d,;|\t])|//)", line)
+        return bool(marked) and self.kind(line) == "word"

@@ -7,19 +7,20 @@ import pyarrow.compute as pc
 
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
-from bayesrun.tables.arrow import Texts, among, matches, take, to_numpy
+from bayesrun.tables.arrow import Texts, among, matches, starts_with, take, to_numpy
 from bayesrun.tables.grid import COLUMNS, SAMPLE_ROWS, Grid
 from bayesrun.tables.header import find_header
-from bayesrun.tables.hints import Hints
+from bayesrun.tables.hints import Hints, header_key
 from bayesrun.tables.table import Contents
 
-TOTAL = r"(?i)(grand |sub[- ]?)?(totals?|sum)\s*(:.*|\(.*\):?|[= ][-\d., ]+)?"
+TOTAL = r"(?i)(grand |sub[- ]?)?(totals?|sum)\s*(:.*|\(.*\):?|[=,;\s][-\d.,\s]+)?"
 
 
 def find_totals(cells: Texts, hints: Hints) -> Array:
     """Which cells label their row as a total. A label that the experiment declares does not."""
-    totals = matches(cells, TOTAL).copy()
-    places = np.flatnonzero(totals)
+    places = np.flatnonzero(starts_with(cells, b"GgSsTt"))
+    places = places[matches(take(cells, places), TOTAL)]
+    totals = np.zeros(len(cells), np.bool_)
     found = pc.utf8_lower(take(cells, places))
     totals[places] = ~among(found, hints.labels)
     if among(found, {"grand total"} - hints.labels).any():  # Excel's subtotals read "North Total".
@@ -34,8 +35,8 @@ def lay_out(grid: Grid, hints: Hints, header: bool | int | None) -> Contents:
     names = [] if index is None else grid.row(index)
     if names and grid.separator == " " and names[0] == "#":
         names = names[1:]
-    elif names and hints.count_wanted([names[0].lstrip("# ")]):
-        names[0] = names[0] if names[0].casefold() in hints.names else names[0].lstrip("# ")
+    elif names and header_key(names[0].lstrip("# ")) in hints.names:  # As numpy.savetxt writes it.
+        names[0] = names[0].lstrip("# ")
     body = _without_remarks(grid.rows(slice(first, None)), hints)
     is_total = body.count(find_totals(body.cells, hints)) > 0
     if len(names) < 2 and is_total[-2:].tolist() == [True, False]:
@@ -48,7 +49,7 @@ def lay_out(grid: Grid, hints: Hints, header: bool | int | None) -> Contents:
     width = len(names) or _usual_width(body)
     _check_widths(body, width)
     names += [""] * (width - len(names))
-    filled = body.filled
+    filled = body.filled if "" in names else np.empty(0)
     kept = [
         column
         for column, name in enumerate(names)
@@ -70,17 +71,15 @@ def _locate_header(grid: Grid, hints: Hints, header: bool | int | None) -> tuple
     if header is None:
         return find_header(grid, hints)
     if isinstance(header, bool):
-        plain = (i for i, row in enumerate(grid.sample()) if not _is_remark(row, hints))
+        plain = (
+            i for i, row in enumerate(grid.sample()) if not hints.is_comment(grid.as_line(row))
+        )
         first = next(plain, 0)
         return (first, first + 1) if header else (None, first)
     if header not in grid.lines:
         raise BayesrunError(f"observations.header is {header}, but that row is empty or absent.")
     index = int(np.searchsorted(grid.lines, header))
     return index, index + 1
-
-
-def _is_remark(row: list[str], hints: Hints) -> bool:
-    return hints.is_comment(row[0]) and row[0] != "#"
 
 
 def _without_remarks(body: Grid, hints: Hints) -> Grid:

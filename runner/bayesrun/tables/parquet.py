@@ -55,7 +55,7 @@ def _read_within_limits(file: pq.ParquetFile) -> pa.Table:
         raise too_big
     # Repeated values take almost no room in the file, so the size is counted as they unpack.
     batches, size = [], 0
-    for batch in file.iter_batches(batch_size=8192):
+    for batch in file.iter_batches(batch_size=2048):
         if (size := size + batch.nbytes) > limits.DATA_BYTES:
             raise too_big
         batches.append(batch)

@@ -21,7 +21,7 @@ def named_separator(name: str) -> str:
 
 
 def find_separator(sample: list[str], hints: Hints, decimal: str | None) -> str:
-    lines = [line for line in sample if line.strip() and not hints.is_comment(line.strip())]
+    lines = _without_comments([line for line in sample if line.strip()], hints)
     rows = {separator: [_split(line, separator) for line in lines] for separator in "\t;|, "}
     wanted = {mark: max(map(hints.count_wanted, rows[mark]), default=0) for mark in rows}
     # A wanted header such as "Mass, kg" that fills a line shows that there is one column.
@@ -36,13 +36,28 @@ def find_separator(sample: list[str], hints: Hints, decimal: str | None) -> str:
     contested = [i for i in range(len(lines)) if all(len(rows[c][i]) > 1 for c in candidates)]
 
     def merit(mark: str) -> tuple[int, int, int]:
-        values = sum(hints.is_value(cell) for i in contested[-50:] for cell in rows[mark][i])
+        """Wanted headers, then how much of the text becomes values, then how many rows split."""
+        cells = (cell for index in contested[-50:] for cell in rows[mark][index])
+        values = sum(len(re.findall(r"\w", cell)) for cell in cells if hints.is_value(cell))
         return wanted[mark], values, 0 if values else sum(len(row) > 1 for row in rows[mark])
 
     best = max(candidates, key=merit)  # A tie goes to the earlier: in `A;4,5` the comma is decimal.
     if best in ", " and (whole > wanted[best] or _is_in_numbers(best, lines, hints, decimal)):
         return NO_SEPARATOR
     return best
+
+
+def _without_comments(lines: list[str], hints: Hints) -> list[str]:
+    """A comment stays if it names wanted columns just above the first numbers."""
+    plain = [index for index, line in enumerate(lines) if not hints.is_comment(line.lstrip())]
+    if (
+        plain
+        and plain[0]
+        and re.match(r"\W*\d", lines[plain[0]])
+        and hints.count_wanted(re.split("[\t;|,]", lines[plain[0] - 1]))
+    ):
+        plain.insert(0, plain[0] - 1)
+    return [lines[index] for index in plain]
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -76,7 +76,9 @@ class Table:
         if len(wrong):
             cure = "Correct it, or list it in observations.missing to skip such rows."
             if np.isfinite(parse(take(cells, wrong[:1]), "," if decimal == "." else "."))[0]:
-                cure = f"Its decimal mark is not {decimal!r}. Correct it or set observations.decimal."
+                cure = (
+                    f"Its decimal mark is not {decimal!r}. Correct it or set observations.decimal."
+                )
             elif wrong[0] < 20 and np.isnan(values[: wrong[0]]).sum() >= wrong[0] / 2:
                 cure += " If the data starts lower, give the header's row in observations.header."
             raise self._error(column, cells, wrong[0], f"is not a finite number. {cure}")
