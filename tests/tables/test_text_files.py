@@ -124,6 +124,10 @@ def test_named_encoding(read):
         ("# two runs a day\n1 2\n3 4\n", {}, [2, 4]),
         ("Side,m\ns,1\nn,2\ns,3\n", {"wanted": ["n"]}, [1, 2, 3]),
         ("Total\n1\n2\n", {}, [1, 2]),
+        ("6\nNA\nNA\n", {}, [6, NAN, NAN]),
+        ("6,\n3,\n9\n", {}, [6, 3, 9]),
+        ("a,b\n" + "1\n" * 9 + "8,9\n", {}, [NAN] * 9 + [9]),
+        ("Birds, 2024\nSeen, not heard\nm\n1\n2\n", {}, [1, 2]),
         ("2024\n1\n2\n", {"header": True}, [1, 2]),
         ("Birds\n\n2024\n1\n", {"header": 3}, [1]),
         ("m\n", {}, []),
@@ -143,6 +147,9 @@ def test_numbers(read, text, options, expected):
         ("Birds seen\nabout 3\n2\n3\n", {}, "row 2.*'about 3'"),
         ("about 3\n2\n3\n", {}, "row 1"),
         ("6O\n2\n3\n", {}, "row 1"),
+        ("6 (second visit)\n2\n3\n", {}, "row 1"),
+        ("6, about 3, 9", {}, "'about 3'"),
+        ("Mass, kg\n4,5\n5,25\n", {"wanted": ["mass"]}, r"\.separator"),
         ("A,broken\nA,2\nB,3\n", {}, "row 1"),
         ("#DIV/0!\n2\n", {}, "#DIV/0!"),
         ("1\nx\n2\n", {"wanted": ["x"]}, "row 2"),
@@ -204,6 +211,11 @@ def test_declared_labels_are_not_missing_totals_or_headers(read):
     assert table.labels(0)[1] == ["x", "None", "total"]
 
 
+@pytest.mark.parametrize("text", ["1\nmany\nmany", "many\n1\n1", "few, or none\n1\nfew, or none"])
+def test_a_first_label_unlike_the_rest_is_kept(read, text):
+    assert read(text, known_labels=["1", "many", "few, or none"]).lines.tolist() == [1, 2, 3]
+
+
 def test_an_error_cell_is_no_label(read):
     with pytest.raises(BayesrunError, match=r"row 3.*#REF!"):
         read("Fruit\npear\n#REF!\n").labels(0)
@@ -226,6 +238,10 @@ def test_find_prefers_the_nearest_spelling(read):
     assert [table.find(name) for name in ("T", "t", "max_temp", "z")] == [0, 1, 2, None]
     with pytest.raises(BayesrunError, match="columns 4 and 5"):
         table.find("n")
+
+
+def test_an_empty_column_does_not_renumber_the_others(read):
+    assert read("1,,3,\n4,,6,\n").headers == ["1", "3"]
 
 
 def test_paths_that_are_not_files(tmp_path):

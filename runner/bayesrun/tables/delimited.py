@@ -20,6 +20,7 @@ from bayesrun.tables.separator import find_separator, named_separator
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAMPLE_BYTES = 65_536
 LINE_END, UNUSED = "\x1e", "\x1f"
+SEPARATOR_AT_EDGE = rf"(?s)\n.*|.*[^{LINE_END}]\n{LINE_END}?"
 CONTROLS_TO_SPACES = bytes.maketrans(b"\x00\x1a\x1e\x1f", b"    ")
 
 
@@ -38,7 +39,7 @@ def read_delimited(
         separator = declared[1].decode()
     else:
         sample = data[:SAMPLE_BYTES].decode(errors="ignore").split("\n")
-        separator = find_separator(sample[:-1][:SAMPLE_ROWS] or sample, hints, decimal)
+        separator = find_separator(sample[:-1] or sample, hints, decimal)
     return _split(data, separator)
 
 
@@ -83,9 +84,7 @@ def _split(data: bytes, separator: str) -> Grid:
         breaks = to_numpy(pc.count_substring(cells, LINE_END + "\n"))
         lines += np.append(0, np.add.reduceat(breaks, starts)[:-1].cumsum())
         # Two ditto marks or stray quotes would otherwise swallow the rows between them.
-        ditto = matches(
-            take(cells, np.flatnonzero(breaks)), rf"(?s)\n.*|.*[^{LINE_END}]\n{LINE_END}?"
-        )
+        ditto = matches(take(cells, np.flatnonzero(breaks)), SEPARATOR_AT_EDGE)
         if ditto.any() or not matches(texts([data.decode()]), _quoting(separator))[0]:
             raise _stray_quote(data, separator)
     if b'"' in data:

@@ -1,7 +1,6 @@
 """The cells of a text file or a sheet, before anything is known of what they mean."""
 
 from dataclasses import dataclass, replace
-
 from typing import NamedTuple, Self
 
 import numpy as np

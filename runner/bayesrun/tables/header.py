@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import zip_longest
 
 from bayesrun.tables.grid import Grid
 from bayesrun.tables.hints import ERROR_CELL, Hints
@@ -10,7 +12,7 @@ from bayesrun.text import fold
 
 # "about 30", "6O", "60 kg" or "?": more likely a mistyped observation than a column's name.
 SPOILT_NUMBER = re.compile(
-    rf"(\S+ )?\W*\d[\d.,]*\W*|\W*\d[\d.,]* ?\S*|\W+|{ERROR_CELL}|(?i:unknown|missing|-?inf(inity)?)"
+    rf"(\S+ )?\W*\d[\d.,]*\W*|\W*\d.*|\W+|{ERROR_CELL}|(?i:unknown|missing|-?inf(inity)?)"
 )
 
 
@@ -23,6 +25,14 @@ def find_header(grid: Grid, hints: Hints) -> tuple[int | None, int]:
     return header, header + 1
 
 
+def _lower_half(cells: Sequence[str]) -> Sequence[str]:
+    return cells[len(cells) // 2 :]
+
+
+def _count_words(row: list[str]) -> int:
+    return len(" ".join(row).split())
+
+
 class _Top:
     """The first rows of a file, and the kinds of value that its columns hold further down."""
 
@@ -30,24 +40,27 @@ class _Top:
         self.hints, self.lines, self.rows = hints, grid.lines, grid.sample()
         self.comments = [hints.is_comment(grid.as_line(row)) for row in self.rows]
         self.plain = [index for index, comment in enumerate(self.comments) if not comment]
-        body = [self.rows[i] for i in self.plain[len(self.plain) // 2 :]][-100:]
-        kinds: dict[int, Counter[str]] = {}
-        for row in body:
-            for column, cell in enumerate(row):
-                if cell:
-                    kinds.setdefault(column, Counter())[hints.kind(cell)] += 1
-        self.columns = sorted(c for c, seen in kinds.items() if 2 * seen.total() >= len(body))
-        self.numeric = {
-            c for c, seen in kinds.items() if 2 * seen["number"] >= max(seen["word"], 1)
-        }
-        self.labelled = {c for c, seen in kinds.items() if seen["label"]}
+        top = [self.rows[index] for index in self.plain[:200]]
+        self.columns: list[int] = []
+        self.numeric: set[int] = set()
+        self.labelled: set[int] = set()
+        for column, cells in enumerate(zip_longest(*top, fillvalue="")):
+            # Titles and the header are at the top, so a column is judged by its lower half.
+            if 2 * sum(map(bool, _lower_half(cells))) >= len(_lower_half(cells)):
+                self.columns.append(column)
+            present = _lower_half([c for c in cells if hints.kind(c) not in ("empty", "missing")])
+            kinds = Counter(map(hints.kind, present))
+            if 2 * kinds["number"] >= max(kinds["word"], 1):
+                self.numeric.add(column)
+            if not hints.labels.isdisjoint(map(fold, present)):
+                self.labelled.add(column)
 
     def is_data(self, row: list[str]) -> bool:
         if len(self.columns) > 1 and self.reach(row) == 0 and self.hints.kind(row[0]) == "word":
             return False
         return any(
             (column in self.numeric and self.hints.kind(cell) in ("number", "missing"))
-            or (column in self.labelled and self.hints.kind(cell) in ("label", "missing"))
+            or (column in self.labelled and self.hints.kind(cell) in ("label", "number", "missing"))
             for column, cell in enumerate(row)
         )
 
@@ -87,23 +100,19 @@ class _Top:
         if not data:
             return (None, full) if self.is_spoilt_data(full) else (full, full + 1)
         # Details such as `Year,2020` may stand above a wider row of names.
-        details = all(self.hints.kind(self.rows[i][0]) == "word" for i in data if i < full)
-        first = (
-            next((i for i in data if i > full), data[0])
-            if details and full not in data
-            else data[0]
-        )
+        first, higher = data[0], (self.rows[i][0] for i in data if i < full)
+        if full not in data and all(self.hints.kind(cell) == "word" for cell in higher):
+            first = next((i for i in data if i > full), first)
         above = [i for i in self.plain if i < first and self.reach(self.rows[i])]
         if not above:
             return None, first
         widest = max(self.reach(self.rows[i]) for i in above)
         header, *later = (i for i in above if self.reach(self.rows[i]) == widest)
         for index in later:
-            # Otherwise the later row stays in the data, where it is reported if it is no value.
+            # A title is set apart or wordier than the header. Failing that, the later row stays
+            # in the data, where it is reported and not lost.
             set_apart = self.lines[index] > self.lines[index - 1] + 1
-            shorter = len(" ".join(self.rows[index]).split()) < len(
-                " ".join(self.rows[header]).split()
-            )
+            shorter = _count_words(self.rows[index]) < _count_words(self.rows[header])
             if (set_apart or shorter) and not self.is_spoilt_data(index):
                 header = index
         return (None, header) if self.is_spoilt_data(header) else (header, header + 1)

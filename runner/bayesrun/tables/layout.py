@@ -1,5 +1,6 @@
 """From a grid of cells to named columns of observations."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -57,7 +58,7 @@ def lay_out(grid: Grid, hints: Hints, header: bool | int | None) -> Contents:
     ]
     top = body.rows(slice(SAMPLE_ROWS))
     return Contents(
-        headers=[names[column] or str(place) for place, column in enumerate(kept, 1)],
+        headers=[names[column] or str(column + 1) for column in kept],
         has_header=index is not None,
         lines=body.lines,
         total_lines=totals,
@@ -103,8 +104,9 @@ def _refuse_total_on_two_rows(last: Grid) -> None:
 
 def _is_list(body: Grid, hints: Hints) -> bool:
     """Whether the only row, such as `60, 30, 90`, holds the values of one column."""
-    kinds = {hints.kind(cell) for cell in body.row(0)[:SAMPLE_ROWS]} - {"empty", "missing"}
-    return not hints.wants_later_column and kinds in ({"number"}, {"label"})
+    kinds = Counter(map(hints.kind, body.row(0)[:SAMPLE_ROWS]))
+    fewest, most = sorted([kinds["number"], kinds["label"]])
+    return not hints.wants_later_column and most > kinds["word"] + fewest
 
 
 def _usual_width(body: Grid) -> int:

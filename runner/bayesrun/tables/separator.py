@@ -4,6 +4,7 @@ import csv
 import re
 
 from bayesrun.errors import BayesrunError
+from bayesrun.tables.grid import SAMPLE_ROWS
 from bayesrun.tables.hints import Hints
 from bayesrun.tables.notation import NUMBER
 
@@ -21,16 +22,15 @@ def named_separator(name: str) -> str:
 
 
 def find_separator(sample: list[str], hints: Hints, decimal: str | None) -> str:
-    lines = _without_comments([line for line in sample if line.strip()], hints)
+    lines = _without_comments([line for line in sample if line.strip()], hints)[:SAMPLE_ROWS]
     rows = {separator: [_split(line, separator) for line in lines] for separator in "\t;|, "}
     wanted = {mark: max(map(hints.count_wanted, rows[mark]), default=0) for mark in rows}
     # A wanted header such as "Mass, kg" that fills a line shows that there is one column.
     whole = any(hints.count_wanted([line]) and not hints.is_value(line) for line in lines[:1])
-    candidates = [mark for mark in "\t;|," if _is_regular(rows[mark]) or wanted[mark] > 1]
+    candidates = [mark for mark in "\t;|," if _is_regular(rows[mark], hints) or wanted[mark] > 1]
     if not candidates:
         split = [len(row) > 1 for row in rows[" "] if any(map(hints.is_value, row))]
-        phrases = any(" " in line.strip() and hints.kind(line) == "label" for line in lines)
-        if whole or phrases or 2 * sum(split) <= len(split):
+        if whole or 2 * sum(split) <= len(split):
             return NO_SEPARATOR
         candidates = [" "]
     contested = [i for i in range(len(lines)) if all(len(rows[c][i]) > 1 for c in candidates)]
@@ -42,7 +42,10 @@ def find_separator(sample: list[str], hints: Hints, decimal: str | None) -> str:
         return wanted[mark], values, 0 if values else sum(len(row) > 1 for row in rows[mark])
 
     best = max(candidates, key=merit)  # A tie goes to the earlier: in `A;4,5` the comma is decimal.
-    if best in ", " and (whole > wanted[best] or _is_in_numbers(best, lines, hints, decimal)):
+    in_labels = any(best in line.strip() and hints.kind(line) == "label" for line in lines)
+    if best in ", " and (
+        in_labels or whole > wanted[best] or _is_in_numbers(best, lines, hints, decimal)
+    ):
         return NO_SEPARATOR
     return best
 
@@ -64,36 +67,45 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
 
 
-def _is_regular(rows: list[list[str]]) -> bool:
+def _is_regular(rows: list[list[str]], hints: Hints) -> bool:
     """Whether the rows are split often enough, once they start to be, for it to be no accident."""
     split = [len(row) > 1 for row in rows]
     if sum(split) < 2:
-        return split == [True] or (any(split[-1:]) and len(split) == 2)
-    return 4 * sum(split) >= len(split) - split.index(True)
+        return split in ([True], [False, True])
+    first_value = next((i for i, row in enumerate(rows) if hints.is_value(row[0])), len(rows))
+    in_header_and_data = any(split[first_value - 1 : first_value]) and any(split[first_value:])
+    return in_header_and_data or 4 * sum(split) >= len(split) - split.index(True)
 
 
 def _is_in_numbers(mark: str, lines: list[str], hints: Hints, decimal: str | None) -> bool:
     """Whether the comma or space is part of the numbers of one column, as in `4,5` or `1 234`."""
     pattern = re.compile(NUMBER[decimal] if decimal else "|".join(NUMBER.values()))
-    numeric = [bool(pattern.fullmatch(line.strip())) for line in lines]
+    numeric = [
+        pattern.fullmatch(line) is not None and line[-1] != "," for line in map(str.strip, lines)
+    ]
     if hints.wants_later_column or not any(numeric):
         return False
     first = numeric.index(True)
-    split = [i for i, line in enumerate(lines) if len(_split(line, mark)) > 1]
-    data = [i for i in split if i >= first or any(map(hints.is_value, _split(lines[i], mark)))]
-    if first and (first - 1 not in split or hints.count_wanted([lines[first - 1]])):
-        return 2 * sum(numeric[i] for i in data) >= len(data)  # They stand under a single header.
-    if not data or not all(numeric[i] for i in data) or (first and mark == ","):
+    split = [i for i in range(first, len(lines)) if len(_split(lines[i], mark)) > 1]
+    heading = _split(lines[first - 1], mark) if first else []
+    if len(heading) == 1 or (heading and hints.count_wanted([lines[first - 1]])):
+        return 2 * sum(numeric[i] for i in split) >= len(split)
+    if not split or not all(numeric[i] for i in split):
         return False
-    if len(lines) == 1 and lines[0].count(mark) > 1:
-        return False
-    if first and len(_split(lines[first - 1], mark)) == len(_split(lines[data[0]], mark)):
-        if hints.count_wanted(_split(lines[first - 1], mark)):
+    cells = _split(lines[split[0]], mark)
+    if heading:
+        # `k,n` names two columns, but `Mass, kg` and `Serial number` may well name one.
+        is_phrase = f"{mark.strip()} " in lines[first - 1].strip()
+        if not is_phrase or hints.count_wanted(heading) > 1 or any(map(hints.is_value, heading)):
             return False
-    elif first or (decimal and mark == ","):
+        if mark == " " and len(heading) != len(cells):
+            return True
+    if len(lines) == 1 and len(cells) > 2:
+        return False
+    if decimal and mark == ",":
         return True
     raise BayesrunError(
-        f"{lines[data[0]].strip()[:60]!r} could be one number or several. Set "
+        f"{lines[split[0]].strip()[:60]!r} could be one number or several. Set "
         f"observations.separator to {'comma' if mark == ',' else 'space'} for several, "
         "or to none for one."
     )
