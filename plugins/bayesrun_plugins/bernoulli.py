@@ -1,0 +1,38 @@
+import numpy as np
+import scipy
+
+from bayesrun.plugin import Array, Likelihood, Probability, Range, Real
+
+
+def log_expit(logit: Array) -> Array:
+    """log(1 / (1 + exp(-logit))), in place where it can be: several times faster than scipy's."""
+    excess = np.asarray(np.copysign(logit, -1))
+    np.log1p(np.exp(excess, out=excess), out=excess)
+    return np.subtract(np.minimum(logit, 0), excess, out=excess)
+
+
+class Bernoulli(Likelihood):
+    """1 with probability p, else 0. For regression, give logit = log(p / (1 - p)) instead."""
+
+    kind = "bernoulli"
+    support = Range(0, 1, whole=True)
+    alternatives = ("p", "logit")
+    p: Probability | None = None
+    logit: Real | None = None
+
+    def log_density(self, x: Array) -> Array:
+        if self.p is None:
+            return log_expit(self.logit * (2 * x - 1))
+        return np.where(x == 1, np.log(self.p), np.log1p(-self.p))
+
+    def log_cdf(self, x: Array) -> Array:
+        return self.log_density(np.zeros_like(x))
+
+    def log_sf(self, x: Array) -> Array:
+        return self.log_density(np.ones_like(x))
+
+    def expectation(self) -> Array:
+        return scipy.special.expit(self.logit) if self.p is None else self.p
+
+    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+        return rng.random(shape) < self.expectation()

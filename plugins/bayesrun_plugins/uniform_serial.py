@@ -1,0 +1,117 @@
+from typing import Annotated, Literal
+
+import numpy as np
+import scipy
+from pydantic import Field, StrictBool
+
+from bayesrun.plugin import Array, Count, Likelihood, Range
+
+
+class UniformSerial(Likelihood):
+    """Serial numbers drawn evenly from count consecutive ones, beginning at first.
+
+    Each has probability 1/count, or 1/(count - drawn) without replacement. With `first: unknown`
+    the likelihood is multiplied by the number of starts that fit every serial seen.
+    """
+
+    kind = "uniform-serial"
+    support = Range(whole=True)
+    count: Count
+    first: Literal["unknown"] | Annotated[Array, Range(whole=True)] = Field(
+        1, union_mode="left_to_right"
+    )  # type: ignore[assignment]
+    replacement: StrictBool = True
+
+    def remember(self, x: Array) -> dict[str, Array]:
+        if self.replacement and not isinstance(self.first, str):
+            return {}
+
+        def running(step: np.ufunc, values: Array, start: float) -> Array:
+            return step.accumulate(np.insert(values.astype(float), 0, start, axis=0))
+
+        ordered = np.sort(x, axis=0, kind="stable")
+        repeats = np.zeros(x.shape, dtype=bool)
+        later = np.argsort(x, axis=0, kind="stable")[1:]
+        np.put_along_axis(repeats, later, ordered[1:] == ordered[:-1], axis=0)
+        return {
+            "drawn": running(np.add, np.ones(x.shape), 0),
+            "least": running(np.minimum, x, np.inf),
+            "most": running(np.maximum, x, -np.inf),
+            "repeat": np.insert(repeats, len(x), False, axis=0),
+            "sum": running(np.add, x, 0),
+        }
+
+    def log_density(self, x: Array) -> Array:
+        return self.log_total((np.ones(()), x, x, *self.memory.values()))
+
+    def statistics(self, x: Array, weights: Array) -> tuple[float, ...]:
+        earlier = [v.any() if k == "repeat" else v[0] for k, v in self.memory.items()]
+        return weights.sum(), x.min(), x.max(), *earlier
+
+    def log_total(self, statistics: tuple[Array, ...]) -> Array:
+        n, least, most, *earlier = statistics
+        if self.replacement:
+            logs = -n * np.log(self.count)
+        else:
+            left = self.count - earlier[0]
+            ways = scipy.special.gammaln(n) - scipy.special.betaln(left - n + 1, n)
+            logs = np.where((left >= n) & (earlier[3] == 0), -ways, -np.inf)
+        if not isinstance(self.first, str):
+            fits = (self.count > most - self.first) & (least >= self.first)
+            return np.where(fits, logs, -np.inf)
+        drawn, least_before, most_before = earlier[:3]
+        starts = self.count - (np.maximum(most, most_before) - np.minimum(least, least_before))
+        starts_before = np.where(drawn > 0, self.count - (most_before - least_before), 1)
+        return np.where(starts > 0, logs + np.log(starts / starts_before), -np.inf)
+
+    def possible(self) -> Array | bool:
+        return self.count > (0 if self.replacement else self.memory.get("drawn", 0))
+
+    def advice(self) -> str:
+        once = (
+            "" if self.replacement else " With replacement: false, a serial can appear only once."
+        )
+        return f"The range of count must reach every serial, and none may lie below first.{once}"
+
+    def _starts(self) -> tuple[Array, Array]:
+        """The lowest and highest first number that the serials so far allow."""
+        if isinstance(self.first, str):
+            return self.memory["most"] - self.count + 1, self.memory["least"]
+        return self.first, self.first
+
+    def expectation(self) -> Array:
+        lowest, highest = self._starts()
+        middle = (lowest + highest + self.count - 1) / 2
+        if self.replacement:
+            return middle
+        return (middle * self.count - self.memory["sum"]) / (self.count - self.memory["drawn"])
+
+    def _share_up_to(self, x: Array) -> Array:
+        lowest, highest = self._starts()
+        reached = np.clip(x - lowest + 1, 0, self.count)
+        if isinstance(self.first, str):
+            # Average over the starts: each later one reaches one serial fewer, down to none.
+            starts, fewest = highest - lowest + 1, np.clip(x - highest, 0, self.count)
+            in_full = np.clip(x - lowest + 1 - self.count, 0, starts)
+            in_part = (reached - fewest) * (reached + fewest + 1) / 2
+            reached = (in_part + in_full * self.count) / starts
+        if self.replacement:
+            return reached / self.count
+        taken = np.searchsorted(np.sort(self.seen), x, side="right")
+        return np.clip((reached - taken) / (self.count - len(self.seen)), 0, 1)
+
+    def log_cdf(self, x: Array) -> Array:
+        return np.log(self._share_up_to(x))
+
+    def log_sf(self, x: Array) -> Array:
+        return np.log1p(-self._share_up_to(x))
+
+    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+        first = 1 if isinstance(self.first, str) else self.first
+        if self.replacement:
+            return first + rng.integers(self.count.astype(int), size=shape)
+        counts = np.broadcast_to(self.count, shape)[0].astype(int)
+        if counts.min() < shape[0]:
+            raise ValueError(f"{counts.min()} serials are too few for {shape[0]} draws")
+        draws = [rng.choice(count, shape[0], replace=False) for count in counts]
+        return first + np.transpose(draws)

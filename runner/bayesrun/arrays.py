@@ -1,0 +1,34 @@
+"""Array types, and the few log-space operations that several layers share."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Scope: TypeAlias = Mapping[str, Array]
+"""The value of each name that an expression may use. The arrays broadcast together."""
+
+
+def log_sum(logs: Array, axis: int | tuple[int, ...]) -> Array:
+    """log(sum(exp(logs))), keeping dimensions. scipy's costs an import and 100 µs a call."""
+    peak = logs.max(axis, keepdims=True)
+    peak[~np.isfinite(peak)] = 0
+    shifted = logs - peak
+    total: Array = np.log(np.exp(shifted, out=shifted).sum(axis, keepdims=True)) + peak
+    return total
+
+
+def log_difference(larger: Array, smaller: Array) -> Array:
+    """log(exp(larger) - exp(smaller)), and -inf where nothing is left."""
+    return np.where(larger > smaller, larger + np.log(-np.expm1(smaller - larger)), -np.inf)
+
+
+def weighted_sum(weights: Array, values: Array, axis: int | tuple[int, ...]) -> Array:
+    """A sum in which a value of weight 0 counts for nothing, even if it is not finite."""
+    terms = weights * values
+    if not np.isfinite(values).all():
+        terms = np.where(weights > 0, terms, 0)
+    total: Array = terms.sum(axis)
+    return total

@@ -1,0 +1,116 @@
+"""Works through a grid in blocks that fit the processor's cache, on several threads."""
+
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from bayesrun.arrays import Array, Scope
+
+_Task = TypeVar("_Task")
+_Result = TypeVar("_Result")
+Tile: TypeAlias = tuple[slice, ...]
+BLOCK = 2**16
+_ROWS_A_BLOCK = 16
+_WORK_A_TASK = 16 * BLOCK
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+threads: ContextVar[int | None] = ContextVar("threads", default=None)
+"""How many threads to use; None for all cores. It never changes a result."""
+on_progress: ContextVar[Callable[[int, int], None] | None] = ContextVar("progress", default=None)
+"""Told how many tasks of how many are done, during long work."""
+
+
+def in_parallel(work: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> Iterator[_Result]:
+    """The results in order."""
+    count, report = min(threads.get() or usable_cores(), len(tasks)), on_progress.get()
+    pool = ThreadPoolExecutor(count) if count > 1 else None
+    try:
+        results = pool.map(np.errstate(all="ignore")(work), tasks) if pool else map(work, tasks)
+        for done, result in enumerate(results, 1):
+            if report:
+                report(done, len(tasks))
+            yield result
+    finally:
+        if pool:
+            pool.shutdown(cancel_futures=True)
+
+
+def tiles(shape: Sequence[int], cells: int) -> Iterable[Tile]:
+    """Slices that cover `shape`, each of at most `cells` cells."""
+    lengths = []
+    for size in reversed(shape):
+        pieces = math.ceil(size / max(cells, 1))
+        lengths.append(math.ceil(size / pieces))
+        cells //= size
+    return itertools.product(
+        *(
+            [slice(i, i + length) if size > 1 else slice(None) for i in range(0, size, length)]
+            for size, length in zip(shape, reversed(lengths), strict=True)
+        )
+    )
+
+
+def cut(array: Array, tile: Tile) -> Array:
+    if array.ndim < len(tile):
+        return array
+    sizes = array.shape[-len(tile) :]
+    return array[
+        ..., *(part if n > 1 else slice(None) for part, n in zip(tile, sizes, strict=True))
+    ]
+
+
+def cut_scope(scope: Scope, tile: Tile) -> dict[str, Array]:
+    return {name: cut(values, tile) for name, values in scope.items()}
+
+
+def sum_over_rows(
+    evaluate: Callable[[Scope], Array],
+    scope: Scope,
+    shape: tuple[int, ...],
+    columns: Scope,
+    weights: Array,
+    total: Array | None = None,
+) -> Array:
+    """Add to `total` the weighted sum of `evaluate` over rows, without holding rows x cells."""
+    rows, cells = len(weights), math.prod(shape)
+    total = np.zeros(shape) if total is None else total
+    if not rows:
+        return total
+    tile_cells = min(cells, BLOCK // min(rows, _ROWS_A_BLOCK))
+    rows_a_block = BLOCK // tile_cells
+    rows_a_task = rows_a_block * (_WORK_A_TASK // BLOCK)
+    columns = {name: values.reshape(-1, *[1] * len(shape)) for name, values in columns.items()}
+    is_weighted = (weights != 1).any()
+
+    def work(task: tuple[Tile, int]) -> Array:
+        tile, first = task
+        block_scope = cut_scope(scope, tile)
+        partial = None
+        for start in range(first, min(first + rows_a_task, rows), rows_a_block):
+            part = slice(start, start + rows_a_block)
+            block_scope.update({name: values[part] for name, values in columns.items()})
+            logs, counts = np.asarray(evaluate(block_scope)), weights[part]
+            if logs.ndim <= len(shape) or len(logs) == 1:
+                logs = logs[0] if logs.ndim > len(shape) else logs
+                logs = logs if counts.sum() == 1 else logs * counts.sum()
+            else:
+                logs = np.einsum("r,r...->...", counts, logs) if is_weighted else logs.sum(0)
+            partial = logs if partial is None else partial + logs
+        assert partial is not None
+        return partial
+
+    tasks = list(itertools.product(tiles(shape, tile_cells), range(0, rows, rows_a_task)))
+    partials = in_parallel(work, tasks) if rows * cells > 2 * _WORK_A_TASK else map(work, tasks)
+    for (tile, _), partial in zip(tasks, partials, strict=True):
+        total[tile] += partial
+    return total

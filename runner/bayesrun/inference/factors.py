@@ -1,0 +1,160 @@
+"""A distribution on a grid as a sum of log factors, each spanning only the axes that it needs.
+
+Summing out one axis at a time gives the same marginals as the full product would. A change point
+on 109 x 1000 x 1000 cells then needs two tables of 109 x 1000.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from bayesrun.arrays import Array, log_sum
+from bayesrun.inference.grid import Grid
+
+_SMALL = 4096
+
+
+def merge(factors: Iterable[Array], *, in_place: bool = False) -> list[Array]:
+    """Add together the factors whose sum is no larger than one of them, or is small anyway."""
+    merged: list[Array] = []
+    for factor in sorted(factors, key=np.size, reverse=True):
+        for i, host in enumerate(merged):
+            size = math.prod(np.broadcast_shapes(host.shape, factor.shape))
+            if size <= max(host.size, _SMALL):
+                if factor.size > 1 or factor.any():
+                    merged[i] = np.add(
+                        host, factor, out=host if in_place and size == host.size else None
+                    )
+                break
+        else:
+            merged.append(factor)
+    return merged
+
+
+def _dimensions(grid: Grid, keep: Collection[str]) -> list[int]:
+    """The dimensions of the other axes, counted from the end."""
+    return [i - len(grid.names) for i, name in enumerate(grid.names) if name not in keep]
+
+
+def _eliminate(
+    factors: Sequence[Array], dimensions: list[int], reduce: Callable[[Array, int], Array]
+) -> Array:
+    def cost(dimension: int) -> int:
+        return math.prod(np.broadcast_shapes(*(f.shape for f in factors if f.shape[dimension] > 1)))
+
+    while dimensions:
+        dimensions.remove(dimension := min(dimensions, key=cost))
+        if touching := [factor for factor in factors if factor.shape[dimension] > 1]:
+            rest = [factor for factor in factors if factor.shape[dimension] == 1]
+            factors = [*rest, reduce(sum(touching[1:], touching[0]), dimension)]
+    factors = sorted(factors, key=np.size)
+    return sum(factors[1:], factors[0])
+
+
+def profile(grid: Grid, factors: Sequence[Array], keep: Collection[str]) -> Array:
+    """The highest value over the other axes."""
+    return _eliminate(factors, _dimensions(grid, keep), lambda a, d: a.max(d, keepdims=True))
+
+
+def tolerance(log_value: Array | float) -> Array:
+    """How far apart two logs of this size can be through rounding alone."""
+    return np.asarray(1e-13 * (np.abs(log_value) + 10))
+
+
+def best_cells(grid: Grid, factors: Sequence[Array], keep: Collection[str], first: bool) -> Array:
+    """A mask over `keep` of the cells that tie for the highest value, or only the first."""
+    logs = profile(grid, factors, keep)
+    peak = logs.max(tuple(_dimensions(grid, ())), keepdims=True)
+    batch = logs.shape[: logs.ndim - len(grid.shape)]
+    tied = np.broadcast_to(logs >= peak - tolerance(peak), batch + grid.shape_of(keep))
+    if not first:
+        return tied
+    flat = tied.reshape(*batch, -1)
+    only = np.zeros_like(flat)
+    np.put_along_axis(only, flat.argmax(-1)[..., None], True, axis=-1)
+    return only.reshape(tied.shape)
+
+
+def best_cell(grid: Grid, factors: Sequence[Array]) -> dict[str, int]:
+    """The index, along each axis, of the first of the highest cells."""
+    cell = {}
+    for dimension, name in enumerate(grid.names):
+        logs = profile(grid, factors, [name]).ravel()
+        cell[name] = index = int(np.argmax(logs >= (peak := logs.max()) - tolerance(peak)))
+        at = (slice(None),) * dimension + (slice(index, index + 1),)
+        factors = [factor[at] if factor.shape[dimension] > 1 else factor for factor in factors]
+    return cell
+
+
+def widest_table(scopes: Iterable[Collection[str]], sizes: Mapping[str, int]) -> int:
+    """The most cells held at once while factors over these sets of axes are summed out."""
+    sets, widest = [{name} for name in sizes] + [set(scope) & set(sizes) for scope in scopes], 1
+    while names := sorted(set().union(*sets)):
+        joined = {name: set().union(*(item for item in sets if name in item)) for name in names}
+        cells, name = min((math.prod(sizes[n] for n in joined[name]), name) for name in names)
+        sets = [item for item in sets if name not in item] + [joined[name] - {name}]
+        widest = max(widest, cells)
+    return widest
+
+
+class Belief:
+    """The normalised product of some factors. `consume` lets it overwrite them."""
+
+    def __init__(self, grid: Grid, factors: Iterable[Array], *, consume: bool = False) -> None:
+        self.grid = grid
+        self._factors = merge(factors, in_place=consume)
+        self._marginals: dict[frozenset[str], Array] = {}
+        everything = tuple(_dimensions(grid, ()))
+        spanned = np.broadcast_shapes(*(factor.shape for factor in self._factors))
+        self._flat = [n for n, d in zip(grid.names, everything, strict=True) if spanned[d] == 1]
+        self._table: Array | None = None
+        if len(self._factors) == 1:
+            logs = self._factors.pop()
+            peak = logs.max(everything, keepdims=True)
+            table = np.subtract(
+                logs, np.where(peak > -np.inf, peak, 0), out=logs if consume else None
+            )
+            total = np.exp(table, out=table).sum(everything, keepdims=True)
+            self._table = np.multiply(table, 1 / total, out=table)
+            self._log_total = np.log(total) + peak
+        else:
+            self._log_total = _eliminate(self._factors, list(everything), log_sum)
+        self.log_total = self._log_total + math.log(math.prod(grid.shape_of(self._flat)))
+
+    def marginal(self, names: Collection[str]) -> Array:
+        """Probabilities over these axes, summed over the others."""
+        key = frozenset(names)
+        if key not in self._marginals:
+            others = _dimensions(self.grid, key)
+            if self._table is None:
+                table = _eliminate(self._factors, others, log_sum) - self._log_total
+                np.exp(table, out=table)
+            else:
+                spanned = tuple(d for d in others if self._table.shape[d] > 1)
+                table = self._table.sum(spanned, keepdims=True) if spanned else self._table
+            if (spread := math.prod(self.grid.shape_of(key.intersection(self._flat)))) > 1:
+                table = table / spread
+            shape = np.broadcast_shapes(table.shape, self.grid.shape_of(key))
+            if table.size > 10**6:
+                return np.broadcast_to(table, shape)
+            self._marginals[key] = np.broadcast_to(table, shape)
+        return self._marginals[key]
+
+    def along(self, name: str) -> Array:
+        """One axis's probabilities, in the last dimension."""
+        table = self.marginal([name])
+        return table.reshape(*table.shape[: table.ndim - len(self.grid.shape)], -1)
+
+    def factors_at(self, indices: Mapping[str, Array]) -> list[Array]:
+        if self._table is None:
+            return [take(self.grid, factor, indices) for factor in self._factors]
+        return [np.log(take(self.grid, self._table, indices))]
+
+
+def take(grid: Grid, factor: Array, indices: Mapping[str, Array]) -> Array:
+    """A factor on the smaller grid that keeps these indices of some axes."""
+    for name, kept in indices.items():
+        if factor.shape[dimension := grid.names.index(name)] > 1:
+            factor = factor.take(kept, dimension)
+    return factor

@@ -1,0 +1,171 @@
+"""The log likelihood on a grid. `where`, `weight` and censoring are done here, for all families."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from bayesrun.arrays import Array, Scope
+from bayesrun.errors import BayesrunError, suggest
+from bayesrun.expression import Expression
+from bayesrun.inference.blocks import sum_over_rows
+from bayesrun.inference.factors import profile
+from bayesrun.inference.faults import at_cell, first_where
+from bayesrun.inference.grid import Grid
+from bayesrun.inference.rows import (
+    MEMORY,
+    ORIGIN,
+    STATISTIC,
+    Batch,
+    TermRows,
+    distinct,
+    observed_values,
+)
+from bayesrun.model.data import Data
+from bayesrun.plugin import tails
+from bayesrun.plugin.binding import bind
+from bayesrun.plugin.contract import Likelihood
+from bayesrun.text import show
+
+_BELIEVED = "\0believed"
+
+
+def with_memory(family: Likelihood, memory: Scope) -> Likelihood:
+    return family.model_copy(update={"memory": memory}) if memory else family
+
+
+def log_rows(
+    rows: TermRows,
+    grid: Grid,
+    scope: Scope,
+    *,
+    where: Expression | None,
+    censored: Expression | bool = False,
+) -> Array:
+    """A term's log likelihood at each row and cell of a scope; 0 where it does not apply."""
+    term = rows.term
+    applies = None if where is None else where.holds(scope)
+
+    def refuse(wrong: Array, why: str, values: Array | None) -> None:
+        # A cell that the prior rules out may hold anything, as outside a simplex.
+        wrong = wrong & (True if applies is None else applies) & scope.get(_BELIEVED, True)
+        if wrong.any():
+            _refuse(rows, grid, scope, wrong, why, values)
+
+    memory = {n.removeprefix(MEMORY): v for n, v in scope.items() if n.startswith(MEMORY)}
+    family, usable = bind(with_memory(term.family, memory), scope, refuse, lenient=grid.lenient)
+    if statistics := tuple(v for name, v in scope.items() if name.startswith(STATISTIC)):
+        logs = family.log_total(statistics)
+    else:
+        logs = _log_probability(rows, family, scope, censored)
+    if usable is not None:
+        logs = np.where(usable, logs, -np.inf)
+    return np.asarray(logs if applies is None else np.where(applies, logs, 0))
+
+
+def _log_probability(
+    rows: TermRows, family: Likelihood, scope: Scope, censored: Expression | bool
+) -> Array:
+    values = observed_values(rows.term, scope, rows.outcome_index)
+    if rows.term.options.between:
+        return tails.log_between(family, *values)
+    if censored is True:
+        return tails.log_tail(family, values[0], upper=True)
+    if family.parts() or family.outcomes():
+        logs = family.log_density(values if family.parts() else values[0])
+        for x in values if rows.x is None else ():
+            logs = np.where(x >= 0 if family.outcomes() else family.support.holds(x), logs, -np.inf)
+    elif rows.x is None:
+        logs = tails.log_density(family, values[0])
+    else:
+        logs = family.log_density(values[0])
+    if isinstance(censored, Expression):
+        return np.where(censored.holds(scope), tails.log_tail(family, values[0], upper=True), logs)
+    return logs
+
+
+def _refuse(
+    rows: TermRows, grid: Grid, scope: Scope, wrong: Array, why: str, values: Array | None
+) -> None:
+    found = first_where(wrong, {**scope, "": values if values is not None else wrong}, ["", ORIGIN])
+    value = "" if values is None else f", but is {show(found[''])}"
+    by_row = ORIGIN in found and (values is None or values.ndim > len(grid.shape))
+    row = f" for {rows.data.describe(int(found[ORIGIN]))}" if by_row else ""
+    cell = at_cell(grid, wrong, scope, rows.axes)
+    cure = "Narrow the space or correct the parameter" if cell else "Correct the parameter"
+    raise BayesrunError(f"{rows.term.key}: {why}{value}{cell}{row}. {cure}.")
+
+
+def term_scope(rows: TermRows, grid: Grid, prior: Sequence[Array]) -> Scope:
+    excluding = [factor for factor in prior if factor.min() == -np.inf]
+    if not excluding:
+        return grid.scope
+    return {**grid.scope, _BELIEVED: profile(grid, excluding, rows.axes) > -np.inf}
+
+
+def log_batches(rows: TermRows, grid: Grid, scope: Scope, batches: Sequence[Batch]) -> Array:
+    shape = grid.shape_of(rows.axes)
+    total = np.zeros(shape)
+    for batch in batches:
+        evaluate = partial(log_rows, rows, grid, where=rows.where, censored=batch.censored)
+        sum_over_rows(evaluate, scope, shape, batch.columns, batch.weights, total)
+    return total
+
+
+def log_likelihood(terms: Sequence[TermRows], grid: Grid, prior: Sequence[Array]) -> list[Array]:
+    """One factor a term."""
+    factors = []
+    for rows in terms:
+        scope = term_scope(rows, grid, prior)
+        factor = log_batches(rows, grid, scope, rows.all_batches)
+        if not factor.max() < np.inf:
+            wrong = ~(factor < np.inf)
+            blamed = wrong & scope.get(_BELIEVED, True)
+            if blamed.any() and not grid.lenient:
+                raise BayesrunError(
+                    f"{rows.term.key}: the {rows.term.family.kind} density of the data is infinite "
+                    f"or undefined{at_cell(grid, blamed, scope, rows.axes)}. An observation on "
+                    "the edge of the family's range, such as 0, can be given with between."
+                )
+            factor[wrong] = -np.inf
+        factors.append(factor)
+    _check_coverage(terms, grid)
+    return factors
+
+
+def _check_coverage(terms: Sequence[TermRows], grid: Grid) -> None:
+    if not terms or any(rows.term.options.where is None for rows in terms):
+        return
+    data, conditions = terms[0].data, [rows.where for rows in terms if rows.where]
+    left = np.flatnonzero(
+        ~np.any([rows.covered for rows in terms if not rows.where], axis=0)
+        & np.ones(data.rows, dtype=bool)
+    )
+    names = frozenset().union(*(condition.names for condition in conditions))
+    columns = {name: data.columns[name][left] for name in names & data.columns.keys()}
+    firsts, _ = distinct(columns, len(left))
+
+    def refuse_gaps(scope: Scope) -> Array:
+        uncovered = np.ones((), dtype=bool)
+        for condition in conditions:
+            uncovered = uncovered & ~condition.holds(scope)
+        if uncovered.any():
+            row = int(first_where(uncovered, scope, [ORIGIN])[ORIGIN])
+            raise BayesrunError(
+                f"{data.describe(row)}: no likelihood term covers this row"
+                f"{at_cell(grid, uncovered, scope, names)}. {_coverage_cure(terms, data, row)}"
+            )
+        return np.zeros(())
+
+    columns = {name: values[firsts] for name, values in columns.items()} | {ORIGIN: left[firsts]}
+    sum_over_rows(refuse_gaps, grid.scope, grid.shape_of(names), columns, np.ones(len(firsts)))
+
+
+def _coverage_cure(terms: Sequence[TermRows], data: Data, row: int) -> str:
+    conditions = [rows.term.options.where for rows in terms if rows.term.options.where]
+    known = [label for condition in conditions for label in condition.labels]
+    tested = {name for condition in conditions for name in condition.names}
+    for name in sorted(tested & data.label_columns & data.columns.keys()):
+        if (label := data.vocabulary.labels[int(data.columns[name][row])]) not in known:
+            return f"No where mentions {label!r}. {suggest(label, known)}"
+    return "Widen a term's where, add a term, or leave the row out."

@@ -1,0 +1,274 @@
+"""The next observation under three rules: the posterior mixture, the MAP cell and the ML cell."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesrun.arrays import Array, Scope, weighted_sum
+from bayesrun.errors import BayesrunError
+from bayesrun.inference.faults import at_cell
+from bayesrun.inference.fit import Problem
+from bayesrun.inference.grid import Grid
+from bayesrun.inference.likelihood import with_memory
+from bayesrun.inference.quantities import NEGLIGIBLE, UNSETTLED, reach
+from bayesrun.inference.rows import TermRows
+from bayesrun.inference.summaries import plain, tidy
+from bayesrun.plugin import tails
+from bayesrun.plugin.binding import OnFault, bind
+from bayesrun.plugin.contract import Likelihood, offers
+
+RULES = ("bayes", "map", "ml")
+_MOST_CELLS = 2**22
+_ROUGH_CELLS = 500
+
+
+def predicting_terms(problem: Problem, columns: Scope) -> list[TermRows]:
+    """The terms that can give the next row from these columns: those of the first observed."""
+    scope = {**columns, **problem.model.vocabulary.scope}
+    terms: list[TermRows] = []
+    for rows in problem.terms:
+        term, where = rows.term, rows.term.options.where
+        if where and not where.names - rows.axes <= columns.keys():
+            return []
+        if where and not rows.where and not where.holds(scope).any():
+            continue
+        if terms and _target(rows) != _target(terms[0]):
+            continue
+        if not term.parameter_names - rows.axes <= columns.keys():
+            return []
+        if not term.options.between and any(item.names & rows.axes for item in term.observed):
+            return []
+        if not (
+            term.family.outcomes()
+            or offers(term.family, "expectation")
+            or offers(term.family, "log_cdf")
+        ):
+            return []
+        terms.append(rows)
+    return terms
+
+
+def _target(rows: TermRows) -> list[object]:
+    return [expression.source for expression in rows.term.observed]
+
+
+def outcomes_of(terms: Sequence[TermRows]) -> list[str]:
+    """The keys of a prediction's expected values: labels, a vector's parts, or the mean."""
+    if terms[0].term.family.parts():
+        return [str(source) for source in _target(terms[0])]
+    return list(dict.fromkeys(o for rows in terms for o in rows.term.family.outcomes())) or ["mean"]
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What one term expects of the next row, cell by cell."""
+
+    rows: TermRows
+    family: Likelihood
+    live: Array | None
+    """Where the term applies and can produce an observation. None: everywhere."""
+
+    @classmethod
+    def of(
+        cls, rows: TermRows, scope: Scope, memory: Scope, on_fault: OnFault | None = None
+    ) -> "Outlook":
+        family, live = bind(with_memory(rows.term.family, memory), scope, on_fault)
+        if (where := rows.term.options.where) is not None:
+            live = where.holds(scope) & (True if live is None else live)
+        return cls(rows, family, live)
+
+    @cached_property
+    def expected(self) -> dict[str, Array]:
+        family = self.family
+        if outcomes := family.outcomes():
+            return {o: np.exp(family.log_density(np.array(i))) for i, o in enumerate(outcomes)}
+        if not offers(family, "expectation"):
+            return {"mean": np.array(np.nan)}
+        if family.parts():
+            return dict(zip(outcomes_of([self.rows]), family.expectation(), strict=True))
+        return {"mean": np.asarray(family.expectation())}
+
+
+def expect(
+    parts: Iterable[tuple[Outlook, Array]],
+    keys: Sequence[str],
+    cells: int | tuple[int, ...],
+    far: Iterable[Array | None] = (),
+) -> dict[str, Array]:
+    """Each key's expected value under weights on cells, which lie along the dimensions `cells`.
+
+    It is NaN if the cells that are `far` out on an open axis have a say in it.
+    """
+    total: Any = 0.0
+    sums: dict[str, Any] = dict.fromkeys(keys, 0.0)
+    bands = iter(far)
+    for outlook, weights in parts:
+        weights = weights if outlook.live is None else weights * outlook.live
+        total, band = total + weights.sum(cells), next(bands, None)
+        for key, values in outlook.expected.items():
+            sums[key] = sums[key] + weighted_sum(weights, values, cells)
+            if band is not None:
+                outer = weighted_sum(weights * band, np.abs(values), cells)
+                unsettled = outer > UNSETTLED * weighted_sum(weights, np.abs(values), cells)
+                sums[key] = np.where(unsettled, np.nan, sums[key])
+    return {key: np.asarray(value / total) for key, value in sums.items()}
+
+
+def far_cells(grid: Grid, rows: TermRows) -> Array | None:
+    bands = [
+        grid.along(a.name, a.far) for a in grid.axes if a.far is not None and a.name in rows.axes
+    ]
+    return np.asarray(sum(bands)) > 0 if bands else None
+
+
+def resample(weights: Array, count: int) -> tuple[Array, Array]:
+    """At most `count` indices, evenly spaced in cumulative weight, and their new weights."""
+    cumulative = np.cumsum(weights)
+    picks = np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])
+    indices, repeats = np.unique(picks, return_counts=True)
+    return indices, repeats * cumulative[-1] / count
+
+
+def cell_scope(grid: Grid, shape: tuple[int, ...], indices: Array) -> dict[str, Array]:
+    """The scope of some cells of a table, laid out along one dimension."""
+    place = np.unravel_index(indices, shape)
+    scope = {}
+    for name, values in grid.scope.items():
+        dimension = int(np.argmax(values.shape)) if values.size > 1 else None
+        scope[name] = values.reshape(()) if dimension is None else values.ravel()[place[dimension]]
+    return scope
+
+
+class Mixture:
+    """The distribution of the next observation, given each term's weights on its cells."""
+
+    def __init__(
+        self,
+        grid: Grid,
+        terms: Sequence[TermRows],
+        weights: Sequence[Array],
+        columns: Scope,
+        most_cells: int = _MOST_CELLS,
+    ) -> None:
+        self._arguments = grid, terms, weights, columns
+        self._keys = outcomes_of(terms)
+        self._parts: list[tuple[Outlook, Array]] = []
+        self._far: list[Array | None] = []
+        for rows, table in zip(terms, weights, strict=True):
+            flat, far = table.reshape(-1), far_cells(grid, rows)
+            # However little mass an open axis's tail has, it can carry much of a mean.
+            floor = NEGLIGIBLE / flat.size if far is None else 0
+            kept = flat if flat.dtype == bool else flat > floor
+            if np.count_nonzero(kept) > most_cells:
+                indices, mass = resample(flat, most_cells)
+            else:
+                indices = np.flatnonzero(kept)
+                mass = flat[indices].astype(float)
+            scope = cell_scope(grid, table.shape, indices) | dict(columns)
+            memory = rows.memory_before(np.array(rows.data.rows))
+            outlook = Outlook.of(rows, scope, memory, _refusal(grid, rows, scope))
+            if rows.memory and rows.x:
+                family = outlook.family.model_copy(update={"seen": rows.x[0]})
+                outlook = Outlook(rows, family, outlook.live)
+            self._parts.append(
+                (outlook, mass / mass.sum() * (1 if outlook.live is None else outlook.live))
+            )
+            self._far.append(
+                None if far is None else np.broadcast_to(far, table.shape).flat[indices]
+            )
+        self.mass = sum(float(mass.sum()) for _, mass in self._parts)
+        self.discrete = all(rows.term.family.support.whole for rows in terms)
+        self.has_cdf = self._keys == ["mean"] and all(
+            offers(r.term.family, "log_cdf") for r in terms
+        )
+
+    @cached_property
+    def expected(self) -> dict[str, float]:
+        return {k: float(v) for k, v in expect(self._parts, self._keys, -1, self._far).items()}
+
+    @cached_property
+    def rough(self) -> "Mixture":
+        """Nearly the same mixture, of few cells."""
+        is_small = all(len(mass) <= _ROUGH_CELLS for _, mass in self._parts)
+        return self if is_small else Mixture(*self._arguments, _ROUGH_CELLS)
+
+    def _mix(self, logs: Callable[[Likelihood, Array], Array], x: Array) -> Array:
+        parts = [weighted_sum(m, np.exp(logs(o.family, x[..., None])), -1) for o, m in self._parts]
+        return np.asarray(sum(parts) / self.mass)
+
+    def cdf(self, x: Array) -> Array:
+        return self._mix(
+            lambda family, at: tails.log_tail(family, at, upper=False, repair=False), x
+        )
+
+    def density(self, x: Array) -> Array:
+        return self._mix(tails.log_density, x)
+
+    def quantiles(self, levels: Sequence[float]) -> Array:
+        targets = reach(np.array(levels), 10_000)
+        if self.rough is self:
+            centre = np.nan_to_num(self.expected["mean"], posinf=0, neginf=0)
+            guess, width = np.full(len(levels), centre), np.abs(centre) / 2 or 1.0
+        else:
+            guess = self.rough.quantiles(levels)
+            width = np.ptp(guess) / 500 or 1.0
+        return _invert(self.cdf, targets, guess, float(width), self.discrete)
+
+    def summary(self, level: float) -> dict[str, Any]:
+        summary: dict[str, Any] = {key: plain(value) for key, value in self.expected.items()}
+        if self.has_cdf:
+            ends = self.quantiles([(1 - level) / 2, (1 + level) / 2])
+            summary["interval"] = [tidy(end, 11) for end in ends]
+        return summary
+
+
+def _refusal(grid: Grid, rows: TermRows, scope: Scope) -> OnFault | None:
+    """A `given` value can put a parameter out of range, though the data did not."""
+    if not rows.term.parameter_names - rows.axes - {"row"}:
+        return None
+
+    def refuse(wrong: Array, why: str, _: Array | None) -> None:
+        if wrong.all():
+            place = at_cell(grid, wrong, scope, rows.axes)
+            raise BayesrunError(f"predict.given: {why}, but with these values it is not{place}.")
+
+    return refuse
+
+
+def _invert(
+    cdf: Callable[[Array], Array], targets: Array, guess: Array, width: float, whole: bool
+) -> Array:
+    """The least x at which the cdf reaches each target, by false position in a growing bracket."""
+    if whole:
+        guess, width = np.rint(guess), np.ceil(width)
+    low, high = guess - width, guess + width
+    for _ in range(200):
+        below, above = cdf(low) - targets, cdf(high) - targets
+        if not ((below >= 0) | (above < 0)).any():
+            break
+        width *= 8
+        low, high = (
+            np.where(below >= 0, low - width, np.where(above < 0, high, low)),
+            np.where(above < 0, high + width, np.where(below >= 0, low, high)),
+        )
+    moved_high = np.zeros(len(targets), dtype=bool)
+    for step in range(400):
+        spacing = np.maximum(np.abs(low), np.abs(high)) * 1e-15
+        done = (high - low <= np.maximum(spacing, whole)) | ~np.isfinite(above - below)
+        if done.all():
+            break
+        share = 0.5 if step % 4 == 3 else below / (below - above)
+        x = low + share * (high - low)
+        x = np.clip(np.rint(x), low + 1, high - 1) if whole else x
+        miss = cdf(x) - targets
+        exact = (np.abs(miss) < 1e-12) & (not whole)
+        reached = (miss >= 0) | exact
+        # Illinois rule: an end that stays put has its error halved, so that it too moves.
+        below = np.where(reached, below / (1 + moved_high), miss)
+        above = np.where(reached, np.abs(miss), above / (1 + (~moved_high & (step > 0))))
+        low = np.where(done | (reached & ~exact), low, x)
+        high, moved_high = np.where(~done & reached, x, high), reached
+    return np.where(np.isfinite(above - below), high, np.nan)

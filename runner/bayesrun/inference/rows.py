@@ -1,0 +1,200 @@
+"""Lines a term up with the rows that it covers, and reduces those rows to as few as will do."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayesrun import limits
+from bayesrun.arrays import Array, Scope
+from bayesrun.errors import BayesrunError, suggest
+from bayesrun.expression import Expression
+from bayesrun.model.data import Data
+from bayesrun.model.model import Term
+from bayesrun.plugin.contract import offers
+from bayesrun.plugin.fields import Range
+from bayesrun.text import show
+
+ORIGIN = "\0origin"
+MEMORY = "\0memory "
+STATISTIC = "\0statistic "
+_MOST_GROUPS = 2000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows that are evaluated the same way."""
+
+    columns: dict[str, Array]
+    weights: Array
+    censored: Expression | bool = False
+
+
+def distinct(columns: Scope, count: int) -> tuple[Array, Array]:
+    """The first of each set of equal rows, and the set that each row is in."""
+    if not columns or not count:
+        return np.zeros(min(count, 1), dtype=int), np.zeros(count, dtype=int)
+    groups = None
+    for values in columns.values():
+        unique, codes = np.unique(values, return_inverse=True)
+        if groups is not None:
+            unique, codes = np.unique(groups * len(unique) + codes, return_inverse=True)
+        groups = codes
+        if len(unique) == count:
+            return np.arange(count), np.arange(count)
+    assert groups is not None
+    firsts = np.empty(len(unique), dtype=int)
+    firsts[groups[::-1]] = np.arange(count - 1, -1, -1)
+    return firsts, groups
+
+
+def observed_values(term: Term, scope: Scope, outcome_index: Array | None) -> list[Array]:
+    values = [expression.evaluate(scope, exact=True) for expression in term.observed]
+    if outcome_index is not None:
+        return [outcome_index[values[0].astype(int)]]
+    if term.family.support.whole and not all(item.name for item in term.observed):
+        values = [np.where(np.abs(x - np.rint(x)) < 1e-9, np.rint(x), x) for x in values]
+    return values
+
+
+class TermRows:
+    """Raises BayesrunError for a row that the family cannot have."""
+
+    def __init__(self, term: Term, data: Data) -> None:
+        self.term, self.data = term, data
+        self.axes = term.names - data.columns.keys()
+        where, outcomes = term.options.where, term.family.outcomes()
+        self.where = where if where and where.names & self.axes else None
+        """The condition, if it depends on the cell. Otherwise it has chosen the rows."""
+        self.outcome_index: Array | None = None
+        if outcomes:
+            self.outcome_index = np.full(len(data.vocabulary.labels), -1)
+            self.outcome_index[[data.vocabulary.code(o) for o in outcomes]] = range(len(outcomes))
+        self.covered = self._per_row(None if self.where else where) != 0
+        weights = self._per_row(term.options.weight)
+        allowed = Range(0, whole=term.remembers)
+        if term.options.weight and (bad := self.covered & ~allowed.holds(weights)).any():
+            raise BayesrunError(f"{data.describe(int(bad.argmax()))}: weight must be {allowed}.")
+        self.origins = np.flatnonzero(self.covered & (weights > 0))
+        self.weights = weights[self.origins]
+        if term.remembers:
+            if self.weights.sum() > limits.ROWS:
+                raise BayesrunError(f"{term.key}.weight: over the limit of {limits.ROWS:,} rows.")
+            self.origins = np.repeat(self.origins, self.weights.astype(int))
+            self.weights = np.ones(len(self.origins))
+        self.columns = {
+            name: data.columns[name][self.origins] for name in sorted(term.names - self.axes)
+        }
+        censored = term.options.censored
+        self._censored_rows = np.zeros(len(self.origins), dtype=bool)
+        self._censored_cells = censored if censored and censored.names & self.axes else None
+        if censored and not self._censored_cells:
+            self._censored_rows = self._per_row(censored)[self.origins] != 0
+        self.x: list[Array] | None = None
+        """The observed values, once they are known to be in the family's support."""
+        if not self.where and not any(item.names & self.axes for item in term.observed):
+            scope = self.columns | dict(data.vocabulary.scope)
+            values = observed_values(term, scope, self.outcome_index)
+            self.x = [np.broadcast_to(x, self.origins.shape) for x in values]
+            self._check_observed(self.x)
+        self.memory = term.family.remember(self.x[0]) if term.remembers and self.x else {}
+
+    def _per_row(self, expression: Expression | None) -> Array:
+        scope = self.data.columns | dict(self.data.vocabulary.scope)
+        values = 1.0 if expression is None else expression.evaluate(scope, exact=True)
+        return np.broadcast_to(values, self.data.rows)
+
+    def _check_observed(self, values: list[Array]) -> None:
+        family = self.term.family
+        if self.term.options.between:
+            if (bad := ~(values[0] < values[1])).any():
+                row = self.data.describe(self.origins[bad.argmax()])
+                raise BayesrunError(f"{row}: between needs its low end below its high end.")
+            return
+        for expression, x in zip(self.term.observed, values, strict=True):
+            bad = x < 0 if family.outcomes() else ~family.support.holds(x)
+            if not (bad := np.where(self._censored_rows, np.isnan(x), bad)).any():
+                continue
+            row, name = self.origins[bad.argmax()], expression.name
+            place = self.data.place(row, name) if name else self.data.describe(row)
+            if not family.outcomes():
+                value = show(float(x[bad.argmax()]), 15)
+                raise BayesrunError(f"{place}: {family.kind} needs {family.support}, not {value}.")
+            label = self.data.vocabulary.labels[int(self._per_row(expression)[row])]
+            hint = suggest(label, family.outcomes())
+            raise BayesrunError(f"{place}: {label!r} is not an outcome of {self.term.key}. {hint}")
+
+    def memory_before(self, rows: Array) -> dict[str, Array]:
+        """What the family remembers just before each of these rows of the data."""
+        positions = np.searchsorted(self.origins, rows)
+        return {name: values[positions] for name, values in self.memory.items()}
+
+    def each(self, positions: Array | slice) -> dict[str, Array]:
+        """The columns, with what is remembered, at some of the term's own rows."""
+        remembered = {MEMORY + name: values[:-1] for name, values in self.memory.items()}
+        columns = self.columns | remembered | {ORIGIN: self.origins}
+        return {name: values[positions] for name, values in columns.items()}
+
+    @cached_property
+    def all_batches(self) -> list[Batch]:
+        return self.batches(0, self.data.rows)
+
+    @property
+    def work(self) -> int:
+        """How many evaluations each cell takes."""
+        return sum(len(batch.weights) for batch in self.all_batches)
+
+    def batches(self, start: int, stop: int) -> list[Batch]:
+        """The data's rows from start up to stop."""
+        positions = np.arange(*np.searchsorted(self.origins, [start, stop]))
+        censored = self._censored_rows[positions]
+        seen, unseen = positions[~censored], positions[censored]
+        batches = [self._merged(unseen, censored=True)] if len(unseen) else []
+        if len(seen):
+            batches.append(
+                self._summarised(seen) or self._merged(seen, self._censored_cells or False)
+            )
+        return batches
+
+    def _merged(self, positions: Array, censored: Expression | bool) -> Batch:
+        columns = self.each(positions)
+        needed = self.term.parameter_names.union(
+            *(
+                item.names
+                for item in (*self.term.observed, self.where, self._censored_cells)
+                if item
+            )
+        )
+        telling = {n: v for n, v in columns.items() if n in needed or n.startswith(MEMORY)}
+        firsts, groups = distinct(telling, len(positions))
+        weights = np.bincount(groups, self.weights[positions])
+        return Batch({name: values[firsts] for name, values in columns.items()}, weights, censored)
+
+    def _summarised(self, positions: Array) -> Batch | None:
+        """One row of sufficient statistics for each set of rows that share their parameters."""
+        family = self.term.family
+        if (
+            not offers(family, "statistics")
+            or self.x is None
+            or len(self.x) > 1
+            or self._censored_cells
+        ):
+            return None
+        shared = {
+            n: v[positions] for n, v in self.columns.items() if n in self.term.parameter_names
+        }
+        firsts, groups = distinct(shared, len(positions))
+        if len(firsts) > (1 if self.memory else min(_MOST_GROUPS, max(len(positions) // 2, 1))):
+            return None
+        members = [positions]
+        if len(firsts) > 1:
+            ordered = positions[np.argsort(groups, kind="stable")]
+            members = np.split(ordered, np.cumsum(np.bincount(groups))[:-1])
+        statistics = []
+        for rows in members:
+            memory = {name: values[rows] for name, values in self.memory.items()}
+            aligned = family.model_copy(update={"memory": memory})
+            statistics.append(aligned.statistics(self.x[0][rows], self.weights[rows]))
+        table = np.array(statistics, dtype=float).T
+        columns = {f"{STATISTIC}{i}": values for i, values in enumerate(table)}
+        return Batch(self.each(positions[firsts]) | columns, np.ones(len(firsts)))

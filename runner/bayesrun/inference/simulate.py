@@ -1,0 +1,139 @@
+"""Draws histories of observations from the likelihood."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesrun.arrays import Array, Scope
+from bayesrun.errors import BayesrunError, suggest
+from bayesrun.inference.factors import Belief
+from bayesrun.inference.faults import at_cell
+from bayesrun.inference.grid import Grid
+from bayesrun.inference.predict import cell_scope
+from bayesrun.model.data import Data
+from bayesrun.model.model import Model, Term
+from bayesrun.model.problems import Problems
+from bayesrun.plugin.binding import bind
+from bayesrun.plugin.fields import position_key, to_label, to_number
+
+_DRAWS_A_BATCH = 2**15
+
+
+@dataclass(frozen=True)
+class Histories:
+    truth: Scope
+    """Each axis's true value in each history."""
+    columns: dict[str, Array]
+    """Shaped (rows, histories), or (rows, 1) where given."""
+    count: int
+
+
+class Simulator:
+    """Batches have their own random streams, so no number of histories changes the first."""
+
+    def __init__(self, model: Model, given: Data, grid: Grid, prior: Belief | None) -> None:
+        assert model.simulation
+        self._model, self._given, self._grid, self._spec = model, given, grid, model.simulation
+        if given.rows_skipped:
+            raise BayesrunError(f"{given.skipped[0]}: a given value is empty.")
+        if prior is not None:
+            self._cumulative = np.cumsum(prior.marginal(grid.names))
+        self._truth = None if prior is not None else self._fixed_truth()
+        size = max(_DRAWS_A_BATCH // self._spec.n, 1)
+        others = self._spec.histories - 1
+        self.batch_sizes = [1] + [min(size, others - start) for start in range(0, others, size)]
+
+    def _fixed_truth(self) -> Scope:
+        problems, scope = Problems(), dict(self._grid.constants)
+        truth, key = self._spec.truth, "observations.simulate.truth"
+        assert isinstance(truth, dict)
+        for name in truth.keys() - set(self._grid.names):
+            problems.add(
+                f"{key}.{name}", f"there is no such axis. {suggest(name, self._grid.names)}"
+            )
+        for axis in self._grid.axes:
+            with problems.at(f"{key}.{axis.name}"):
+                if axis.name not in truth:
+                    raise ValueError("give this axis's true value")
+                value = (to_label if axis.labels else to_number)(truth[axis.name])
+                if not axis.labels and axis.positions is None:
+                    scope[axis.name] = np.array(float(value))
+                    continue
+                known = [axis.shown(i) for i in range(len(axis))]
+                if value not in known:
+                    hint = suggest(value, map(str, known))
+                    raise ValueError(f"{value!r} is not a value of {axis.name}. {hint}")
+                scope[position_key(axis.name)] = position = np.array(known.index(value))
+                scope[axis.name] = np.asarray(axis.values[position])
+        problems.raise_any()
+        return scope
+
+    def draw(self, batch: int) -> Histories:
+        rng, count = np.random.default_rng([self._spec.seed, batch]), self.batch_sizes[batch]
+        truth = self._truth
+        if truth is None:
+            cells = np.searchsorted(
+                self._cumulative, rng.random(count) * self._cumulative[-1], "right"
+            )
+            truth = cell_scope(self._grid, self._grid.shape, cells)
+        given = {name: values[:, None] for name, values in self._given.columns.items()}
+        drawn: dict[str, Array] = {}
+        for term in self._model.terms:
+            self._draw_term(term, rng, {**truth, **given}, drawn, (self._spec.n, count))
+        if any(np.isnan(values).any() for values in drawn.values()):
+            raise BayesrunError(
+                "observations.simulate: no likelihood term covers some of the rows."
+            )
+        return Histories(truth, given | drawn, count)
+
+    def _draw_term(
+        self,
+        term: Term,
+        rng: np.random.Generator,
+        known: Scope,
+        drawn: dict[str, Array],
+        shape: tuple[int, int],
+    ) -> None:
+        where = term.options.where
+        unknown = (term.parameter_names - drawn.keys()) | (where.names if where else set())
+        if unknown := unknown - known.keys():
+            raise BayesrunError(
+                f"{term.key}: to simulate, list {min(unknown)} under simulate.given."
+            )
+        applies = np.broadcast_to(where.holds(known) if where else True, shape)
+        rows = np.flatnonzero(applies.any(1))
+        applies = applies[rows]
+        scope = {n: v[rows] if v.ndim == 2 else v for n, v in {**drawn, **known}.items()}
+
+        def refuse(wrong: Array, why: str, _: Array | None = None) -> None:
+            if (wrong := wrong & applies).any():
+                place = at_cell(self._grid, wrong, scope, self._grid.names)
+                raise BayesrunError(f"observations.simulate.truth: in {term.key}, {why}{place}.")
+
+        family, usable = bind(term.family, scope, refuse)
+        if usable is not None:
+            refuse(~usable, "nothing can be observed")
+        try:
+            draws = family.sample(rng, (len(rows), shape[1]))
+        except ValueError as error:
+            raise BayesrunError(
+                f"observations.simulate: cannot draw from {term.key}: {error}."
+            ) from None
+        if outcomes := family.outcomes():
+            draws = np.array([self._model.vocabulary.code(outcome) for outcome in outcomes])[draws]
+        for target, values in zip(term.observed, draws if family.parts() else [draws], strict=True):
+            column = drawn.setdefault(str(target.name), np.full(shape, np.nan))
+            column[rows] = np.where(applies, values, column[rows])
+
+    def first_history(self) -> tuple[Data, dict[str, float | str]]:
+        """Its rows, and its truth."""
+        first, labels = self.draw(0), self._model.vocabulary.labels
+        data = replace(
+            self._given,
+            columns={name: values[:, 0] for name, values in first.columns.items()},
+            place=lambda row, _: f"simulated draw {row + 1}",
+        )
+        values = {axis: first.truth[axis].item() for axis in self._grid.names}
+        return data, {
+            n: labels[int(v)] if self._grid[n].labels else to_number(v) for n, v in values.items()
+        }

@@ -1,0 +1,115 @@
+"""How the posterior and the predictions change as the rows arrive."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from bayesrun.arrays import Array
+from bayesrun.inference.blocks import in_parallel
+from bayesrun.inference.factors import Belief, best_cells, merge
+from bayesrun.inference.fit import Fit, Problem, sizes_of
+from bayesrun.inference.grid import Grid
+from bayesrun.inference.likelihood import log_batches, log_rows, term_scope
+from bayesrun.inference.predict import RULES, Outlook, expect, far_cells, outcomes_of
+from bayesrun.inference.quantities import UNSETTLED
+from bayesrun.inference.rows import TermRows
+
+MOST_STEPS = 200
+MOST_VALUES = 12
+_CELL_STEPS = 12_000_000
+_CHUNK = 2**17
+
+
+def axis_columns(belief: Belief) -> dict[str, Array]:
+    columns = {}
+    for axis in belief.grid.axes:
+        mass = belief.along(axis.name)
+        if not axis.labels:
+            mean = np.einsum("...v,v->...", mass, axis.values)
+            if axis.far is not None:
+                distances = mass * (axis.values - axis.values[0])
+                unsettled = distances[..., axis.far].sum(-1) > UNSETTLED * distances.sum(-1)
+                mean = np.where(unsettled, np.nan, mean)
+            columns[f"{axis.name}/mean"] = mean
+        if len(axis) <= MOST_VALUES:
+            columns |= {f"{axis.name}/{axis.shown(i)}": mass[..., i] for i in range(len(axis))}
+    return columns
+
+
+def rule_weights(
+    belief: Belief, density: list[Array], likelihood: list[Array], axes: frozenset[str], first: bool
+) -> dict[str, Array]:
+    """Each rule's weights on the cells of some axes. Those of map and ml are masks."""
+    return {
+        "bayes": belief.marginal(axes),
+        "map": best_cells(belief.grid, density, axes, first),
+        "ml": best_cells(belief.grid, likelihood, axes, first),
+    }
+
+
+def trace(problem: Problem, fit: Fit, predicting: Sequence[TermRows]) -> dict[str, Array]:
+    grid, model, data = fit.grid, problem.model, problem.terms[0].data
+    steps = _affordable_steps(problem, grid)
+    cells = tuple(range(-len(grid.shape), 0))
+    running = [_running_totals(rows, fit, steps) for rows in problem.terms]
+    row_numbers = np.append(data.columns["row"], data.rows + data.rows_skipped)
+
+    def columns_at(part: slice) -> dict[str, Array]:
+        likelihood = merge(totals[part] for totals in running)
+        density = merge([*likelihood, *fit.prior])
+        belief = Belief(grid, [*density, *grid.log_widths()])
+        columns = axis_columns(belief)
+        scope = {**grid.scope, "row": grid.per_row(row_numbers[steps[part]]), **model.given}
+        parts: dict[str, list[tuple[Outlook, Array]]] = {rule: [] for rule in RULES}
+        for rows in predicting:
+            memory = {n: grid.per_row(v) for n, v in rows.memory_before(steps[part]).items()}
+            outlook = Outlook.of(rows, scope, memory)
+            first = model.experiment.predict.ties == "first"
+            for rule, weights in rule_weights(
+                belief, density, likelihood, rows.axes, first
+            ).items():
+                shares = (
+                    weights / weights.sum(cells, keepdims=True) if len(predicting) > 1 else weights
+                )
+                parts[rule].append((outlook, shares))
+        far = [far_cells(grid, rows) for rows in predicting]
+        for rule in RULES if predicting else ():
+            expected = expect(parts[rule], outcomes_of(predicting), cells, far)
+            columns |= {f"predict/{rule}/{key}": values for key, values in expected.items()}
+        return {name: np.broadcast_to(v, steps[part].shape) for name, v in columns.items()}
+
+    size = max(_CHUNK // problem.cells(sizes_of(grid)), 1)
+    chunks = list(in_parallel(columns_at, [slice(i, i + size) for i in range(0, len(steps), size)]))
+    return {"step": steps} | {name: np.concatenate([c[name] for c in chunks]) for name in chunks[0]}
+
+
+def _affordable_steps(problem: Problem, grid: Grid) -> Array:
+    sizes, count = sizes_of(grid), problem.terms[0].data.rows
+    cells, work = problem.cells(sizes), problem.work(sizes)
+    # Each stretch of rows is evaluated afresh, so rows that repeat are paid for in every one.
+    evaluations = max(rows.work for rows in problem.terms)
+    repeats = count > 1.5 * evaluations
+    affordable = min(_CELL_STEPS // cells, 12 * _CELL_STEPS // work if repeats else MOST_STEPS)
+    stretches = min(count, MOST_STEPS, max(affordable, 1))
+    return np.linspace(0, count, stretches + 1).round().astype(int)
+
+
+def _running_totals(rows: TermRows, fit: Fit, steps: Array) -> Array:
+    """The term's log likelihood after each step."""
+    grid = fit.grid
+    scope = term_scope(rows, grid, fit.prior)
+    totals = np.zeros((len(steps), *grid.shape_of(rows.axes)))
+    if len(steps) == rows.data.rows + 1 and 0 < len(rows.origins) * totals[0].size <= _CHUNK:
+        columns = {name: grid.per_row(v) for name, v in rows.each(slice(None)).items()}
+        censored = rows.term.options.censored or False
+        logs = log_rows(rows, grid, {**scope, **columns}, where=rows.where, censored=censored)
+        np.add.at(totals, rows.origins + 1, logs * grid.per_row(rows.weights))
+        np.cumsum(totals, axis=0, out=totals)
+    else:
+        for step, stretch in enumerate(pairwise(steps), 1):
+            logs = log_batches(rows, grid, scope, rows.batches(*stretch))
+            np.add(totals[step - 1], logs, out=totals[step])
+    if not totals.max() < np.inf:
+        totals[~(totals < np.inf)] = -np.inf
+    return totals

@@ -1,0 +1,1 @@
+"""From a mapping to a validated Experiment, and from that to a Model with its data."""

@@ -1,0 +1,173 @@
+"""Validates a mapping as an Experiment, without touching its data."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from bayesrun import limits
+from bayesrun.errors import BayesrunError, suggest
+from bayesrun.expression import named
+from bayesrun.model.problems import Problems
+from bayesrun.model.sections import (
+    AxisSpec,
+    DataFile,
+    InlineData,
+    Outline,
+    Predict,
+    Section,
+    Simulation,
+    TermOptions,
+)
+from bayesrun.plugin import registry
+from bayesrun.plugin.contract import Likelihood, Plugin, as_written, parameter_fields
+
+Observations: TypeAlias = InlineData | DataFile | Simulation
+
+
+@dataclass(frozen=True)
+class PriorSpec:
+    key: str
+    plugin: Plugin
+    axes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TermSpec:
+    key: str
+    family: Likelihood
+    options: TermOptions
+    left_out: tuple[str, ...]
+    """Parameters that the file did not give, which an axis or column may yet supply."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    outline: Outline
+    space: dict[str, AxisSpec]
+    priors: tuple[PriorSpec, ...]
+    terms: tuple[TermSpec, ...]
+    observations: Observations
+    predict: Predict
+
+
+def parse_experiment(mapping: Mapping[str, Any]) -> Experiment:
+    """Raises one BayesrunError that lists every problem found."""
+    if not isinstance(mapping, Mapping):
+        raise BayesrunError("An experiment is a mapping with space, likelihood and observations.")
+    problems = Problems()
+    outline = problems.validate(Outline, dict(mapping), "")
+    written = mapping.get("space")
+    axes = {
+        str(name): problems.validate(AxisSpec, _axis_mapping(axis), f"space.{name}")
+        for name, axis in (written.items() if isinstance(written, Mapping) else ())
+    }
+    space = {name: axis for name, axis in axes.items() if axis is not None}
+    priors = _priors(mapping.get("prior"), axes, problems)
+    terms = _terms(mapping["likelihood"], problems) if "likelihood" in mapping else []
+    observations = _observations(mapping.get("observations", []), problems)
+    predict = problems.validate(Predict, mapping.get("predict") or {}, "predict")
+    if (cells := math.prod(axis.size or 1 for axis in space.values())) > limits.CELLS:
+        sizes = " x ".join(f"{axis.size or 'auto'} ({name})" for name, axis in space.items())
+        problems.add(
+            "space",
+            f"{sizes} is {cells:,} cells, over the limit of {limits.CELLS:,}. "
+            "Use fewer points, or points: auto",
+        )
+    for name in outline.derived.keys() & space.keys() if outline else ():
+        problems.add(f"derived.{name}", "an axis already has this name")
+    if "row" in space:
+        problems.add("space.row", "row is the observation's number in expressions. Rename the axis")
+    problems.raise_any()
+    assert outline
+    assert observations
+    assert predict
+    return Experiment(outline, space, tuple(priors), tuple(terms), observations, predict)
+
+
+def section_as_written(section: Section) -> dict[str, Any]:
+    return section.model_dump(exclude_defaults=True, warnings=False)
+
+
+def prior_as_written(experiment: Experiment, key: str) -> dict[str, Any] | None:
+    return next((as_written(prior.plugin) for prior in experiment.priors if prior.key == key), None)
+
+
+def _axis_mapping(axis: Any) -> Any:
+    return {"values": axis} if isinstance(axis, list) else axis
+
+
+def _plugin_class(
+    role: registry.Role, written: Any, key: str, problems: Problems
+) -> tuple[type[Plugin], dict[str, Any]] | None:
+    fields = dict(written) if isinstance(written, Mapping) else {"kind": written}
+    with problems.at(key):
+        if not isinstance(kind := fields.pop("kind", None), str):
+            kinds = ", ".join(registry.available(role))
+            raise ValueError(f"give a name, or a mapping with kind. The kinds are {kinds}")
+        return registry.find(role, kind), fields
+    return None
+
+
+def _priors(top: Any, axes: Mapping[str, AxisSpec | None], problems: Problems) -> list[PriorSpec]:
+    own = {name: axis.prior for name, axis in axes.items() if axis and axis.prior is not None}
+    chosen = [(f"space.{name}.prior", written, (name,)) for name, written in own.items()]
+    rest = tuple(name for name in axes if name not in own)
+    if rest or not axes:
+        chosen.append(("prior", "uniform" if top is None else top, rest))
+    elif top is not None:
+        problems.add(
+            "prior",
+            "every axis has its own prior, so this one would cover nothing. "
+            f"Set space.{next(iter(own))}.prior instead",
+        )
+    priors = []
+    for key, written, covered in chosen:
+        found = _plugin_class("prior", written, key, problems)
+        if found and (plugin := problems.validate(*found, key)):
+            priors.append(PriorSpec(key, plugin, covered))
+    return priors
+
+
+def _terms(written: Any, problems: Problems) -> list[TermSpec]:
+    if not isinstance(written, list):
+        terms = [_term(written, "likelihood", problems)]
+    else:
+        terms = [_term(item, f"likelihood.{i}", problems) for i, item in enumerate(written)]
+    if not terms:
+        problems.add("likelihood", "the list needs at least one term")
+    return [term for term in terms if term]
+
+
+def _term(written: Any, key: str, problems: Problems) -> TermSpec | None:
+    if not (found := _plugin_class("likelihood", written, key, problems)):
+        return None
+    plugin, fields = found
+    shared = {name: fields.pop(name) for name in TermOptions.model_fields if name in fields}
+    options = problems.validate(TermOptions, shared, key)
+    left_out = tuple(name for name in parameter_fields(plugin) if fields.get(name) is None)
+    needed = {name: named(name) for name in left_out if plugin.model_fields[name].is_required()}
+    family = problems.validate(plugin, fields | needed, key, TermOptions.model_fields)
+    if family is None or options is None:
+        return None
+    assert isinstance(family, Likelihood)
+    return TermSpec(key, family, options, left_out)
+
+
+def _observations(written: Any, problems: Problems) -> Observations | None:
+    key = "observations"
+    if not isinstance(written, Mapping):
+        if isinstance(written, str):
+            problems.add(key, f"to read a file, write observations: {{file: {written}}}")
+        return InlineData(values=written)
+    forms = [form for form in ("values", "file", "simulate") if form in written]
+    if len(forms) != 1:
+        hint = suggest(next(iter(written), ""), ["values", "file", "simulate"]) * (not forms)
+        problems.add(key, f"give exactly one of values, file and simulate. {hint}".strip())
+        return None
+    if forms != ["simulate"]:
+        form: type[InlineData | DataFile] = DataFile if forms == ["file"] else InlineData
+        return problems.validate(form, dict(written), key)
+    for extra in written.keys() - {"simulate"}:
+        problems.add(f"{key}.{extra}", "unknown key. Settings of a simulation go inside simulate")
+    return problems.validate(Simulation, written["simulate"], f"{key}.simulate")

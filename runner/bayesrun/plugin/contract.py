@@ -1,0 +1,169 @@
+"""The base classes of likelihoods and priors."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, get_args
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from bayesrun.arrays import Array
+from bayesrun.expression import Expression
+from bayesrun.plugin.fields import Parameter, Range
+
+
+@dataclass(frozen=True)
+class AxisInfo:
+    """An axis as declared. What `auto` leaves open, or labels lack, is None."""
+
+    size: int | None
+    low: float | None
+    high: float | None
+
+
+class Plugin(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True, defer_build=True)
+
+    kind: ClassVar[str]
+    """The name that experiment files use."""
+
+    def on_axes(self, axes: Mapping[str, AxisInfo]) -> Self:
+        """Optional: adapt to the axes, once. Raise ValueError if they do not suit."""
+        return self
+
+    def faults(self) -> Iterator[tuple[Array, str]]:
+        """Optional: yield (where, why) for parameters that make no sense together."""
+        yield from ()
+
+
+class Likelihood(Plugin):
+    """A family of distributions for one observation.
+
+    Only `log_density` is required. Parameters and `x` are arrays that broadcast together and must
+    not be changed in place. `x` is always inside `support`.
+    """
+
+    support: ClassVar[Range] = Range()
+    """What can be observed. `whole=True` makes the family discrete."""
+    alternatives: ClassVar[tuple[str, ...]] = ()
+    """Fields of which exactly one must be given."""
+    serves_as_prior: ClassVar[bool] = False
+    memory: ClassVar[Mapping[str, Array]] = {}
+    """What `remember` returned, lined up with `x`."""
+    seen: ClassVar[Array] = np.zeros(0)
+    """In `log_cdf` of a family that remembers: every earlier draw."""
+
+    def log_density(self, x: Any) -> Array:
+        """The log of the density or mass at `x`, with every constant."""
+        raise NotImplementedError
+
+    def statistics(self, x: Array, weights: Array) -> tuple[float, ...]:
+        """Optional, for speed: sufficient statistics of rows that share their parameters."""
+        raise NotImplementedError
+
+    def log_total(self, statistics: tuple[Array, ...]) -> Array:
+        """With `statistics`: the weighted sum of those rows' log densities."""
+        raise NotImplementedError
+
+    def log_cdf(self, x: Array) -> Array:
+        """Optional: log P(X <= x). The runner repairs values that underflow."""
+        raise NotImplementedError
+
+    def log_sf(self, x: Array) -> Array:
+        """Optional: log P(X > x). The runner repairs values that underflow."""
+        raise NotImplementedError
+
+    def expectation(self) -> Any:
+        """Optional, for predictions: the mean, and NaN where there is none."""
+        raise NotImplementedError
+
+    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Any:
+        """Optional, for simulation: draws of the shape (rows, histories)."""
+        raise NotImplementedError
+
+    def possible(self) -> Array | bool:
+        """Optional: False where the parameters can produce no observation at all."""
+        return True
+
+    def outcomes(self) -> list[str]:
+        """Optional: the labels that can be observed. `x` is then an index into them."""
+        return []
+
+    def parts(self) -> int:
+        """Optional: how many numbers make one observation. If not 0, `x` is a list of arrays."""
+        return 0
+
+    def remember(self, x: Array) -> dict[str, Array]:
+        """Optional, for draws that depend on earlier ones, which lie along the first dimension.
+
+        Each array returned has one more row than `x`: row i tells of the draws before draw i.
+        """
+        return {}
+
+    def advice(self) -> str:
+        """Optional: what to try when no hypothesis allows an observation."""
+        return ""
+
+
+class Prior(Plugin):
+    """A weight for each hypothesis. The runner normalises the weights over the grid."""
+
+    joint: ClassVar[bool] = False
+    """True if one call weighs all the axes covered. Otherwise each is weighed on its own."""
+    needs_numbers: ClassVar[bool] = True
+
+    def log_weight(self, x: Array) -> Array:
+        """The log of the weight at the axis values `x`, up to a constant."""
+        raise NotImplementedError
+
+    def log_mass(self, low: Array, high: Array) -> Array:
+        """Optional, for densities that are infinite somewhere: the log mass between two values."""
+        raise NotImplementedError
+
+
+def offers(plugin: Plugin, method: str) -> bool:
+    """Whether a plugin has written one of the optional methods."""
+    base = Likelihood if isinstance(plugin, Likelihood) else Prior
+    return getattr(type(plugin), method) is not getattr(base, method)
+
+
+def map_parameters(value: Any, change: Callable[[str, Parameter], Any], key: str) -> Any:
+    """Apply `change` to each parameter in a field, which may be a list or mapping of them."""
+    if isinstance(value, Parameter):
+        return change(key, value)
+    if isinstance(value, dict):
+        return {k: map_parameters(item, change, f"{key}.{k}") for k, item in value.items()}
+    if isinstance(value, list):
+        return [map_parameters(item, change, f"{key}.{i}") for i, item in enumerate(value)]
+    return value
+
+
+def parameters(plugin: Plugin) -> dict[str, Parameter]:
+    found: dict[str, Parameter] = {}
+    for name, value in plugin:
+        map_parameters(value, found.setdefault, name)
+    return found
+
+
+def parameter_fields(family: type[Plugin]) -> dict[str, Range]:
+    """The fields that hold one parameter, and so may be left to an axis or column."""
+    found = {}
+    for name, field in family.model_fields.items():
+        options = get_args(field.annotation)
+        notes = [note for option in options for note in getattr(option, "__metadata__", ())]
+        is_container = getattr(field.annotation, "__origin__", None) in (list, dict)
+        for note in field.metadata + ([] if is_container else notes):
+            if isinstance(note, Range):
+                found[name] = note
+    return found
+
+
+def as_written(plugin: Plugin) -> dict[str, Any]:
+    """The plugin as an experiment file gives it, with its defaults filled in."""
+
+    def source(_: str, parameter: Parameter) -> Any:
+        assert isinstance(parameter.formula, Expression)
+        return parameter.formula.source
+
+    fields = {name: map_parameters(value, source, name) for name, value in plugin}
+    return {"kind": plugin.kind} | {k: v for k, v in fields.items() if v is not None}
