@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from bayesrun.inference.quantities import Quantity
+from bayesrun.arrays import Array
+from bayesrun.inference.quantities import Distribution, Quantity
 
 MOST_POINTS = 200
+MOST_BARS = 30
 _BINS = 60
-_MOST_BARS = 30
+_BLOCK = 2**14
 
 
 @dataclass(frozen=True)
@@ -17,44 +20,99 @@ class Curve:
     kind: Literal["labels", "probability", "density"]
     x: list[float] | list[str]
     y: list[float]
+    log: bool = False
+    """True if x is spaced by ratios. A density is still per unit of x."""
 
 
-def curve(quantity: Quantity, labels: list[str]) -> Curve:
+def curve(quantity: Quantity, labels: list[str], span: tuple[float, float] | None = None) -> Curve:
+    """`span` is the range to cover, by default where the mass is."""
     found = quantity.distribution
-    values, mass = found.values, found.probabilities
     if quantity.kind != "number":
         names = labels if quantity.kind == "label" else ["false", "true"]
-        return Curve("labels", [names[int(code)] for code in values], mass.tolist())
-    first, last = np.searchsorted(values, [np.finfo(float).min, np.inf])
-    is_density = quantity.continuous and last - first > 1
-    if last - first > _MOST_BARS:
-        cumulative = np.cumsum(mass[first:last])
-        marks = np.searchsorted(cumulative, np.array([2e-4, 0.02, 0.98, 1 - 2e-4]) * cumulative[-1])
-        least, low, high, most = values[first + marks]
-        ends = max(least, low - (high - low) / 2), min(most, high + (high - low) / 2)
-        margin = (ends[1] - ends[0]) / 20
-        start, stop = np.searchsorted(values, [ends[0] - margin, ends[1] + margin])
-        first, last = max(start - 2, first), min(stop + 3, last)
-    if is_density and not quantity.is_axis:
-        edges = np.linspace(values[first], values[last - 1], _BINS + 1)
-        below = np.interp(
-            edges, values[first:last], np.cumsum(mass[first:last]) - mass[first:last] / 2
-        )
-        middles = (edges[1:] + edges[:-1]) / 2
-        return Curve("density", middles.tolist(), (np.diff(below) / np.diff(edges)).tolist())
-    picks = np.arange(first, last) if last - first <= MOST_POINTS else _spread(mass, first, last)
+        shown = [names[int(code)] for code in found.values]
+        return Curve("labels", shown, found.probabilities.tolist())
+    found, log = finite_part(found), is_log_spaced(quantity)
+    values, mass = found.values, found.probabilities
+    if not len(values):
+        return Curve("probability", [], [])
+    part = covering(values, span or mass_span(values, mass, log))
+    if quantity.continuous and not quantity.is_axis and len(values) > MOST_BARS:
+        return _histogram(values[part], mass[part], span)
+    picks = part.start + _picks(values[part], mass[part], log)
     heights = mass[picks] if found.widths is None else mass[picks] / found.widths[picks]
-    if is_density:
-        after, before = np.minimum(picks + 1, len(values) - 1), np.maximum(picks - 1, 0)
-        if found.widths is None or found.widths is values:
-            heights = mass[picks] / ((values[after] - values[before]) / (after - before))
-    return Curve(
-        "density" if is_density else "probability", values[picks].tolist(), heights.tolist()
-    )
+    if not (quantity.continuous and quantity.is_axis and len(values) > 1):
+        return Curve("probability", values[picks].tolist(), heights.tolist())
+    after, before = np.minimum(picks + 1, len(values) - 1), np.maximum(picks - 1, 0)
+    spacing = (values[after] - values[before]) / (after - before)
+    # Widths are right only up to a common factor.
+    unit = spacing if found.widths is None else np.median(spacing / found.widths[picks])
+    return Curve("density", values[picks].tolist(), (heights / unit).tolist(), log)
 
 
-def _spread(mass: np.ndarray, first: int, last: int) -> np.ndarray:
-    """Evenly spaced indices, with the peak and its neighbours, so that a cliff stays a cliff."""
-    peak = first + int(mass[first:last].argmax())
-    even = np.linspace(first, last - 1, MOST_POINTS - 3).round().astype(int)
-    return np.union1d(even, np.clip([peak - 1, peak, peak + 1], first, last - 1))
+def is_log_spaced(quantity: Quantity) -> bool:
+    return quantity.is_axis and quantity._model.space[quantity.name].spacing == "log"
+
+
+def finite_part(found: Distribution) -> Distribution:
+    part = slice(*np.searchsorted(found.values, [np.finfo(float).min, np.inf]))
+    widths = None if found.widths is None else found.widths[part]
+    return Distribution(found.values[part], found.probabilities[part], widths, found.exact)
+
+
+def indices_at(mass: Array, shares: ArrayLike) -> Array:
+    """Where the running total reaches each share of the whole, without a copy of a huge axis."""
+    if len(mass) <= 16 * _BLOCK:
+        running = np.cumsum(mass)
+        return np.searchsorted(running, np.multiply(shares, running[-1])).clip(max=len(mass) - 1)
+    totals = np.add.reduceat(mass, np.arange(0, len(mass), _BLOCK))
+    running = np.cumsum(totals)
+    targets = np.multiply(shares, running[-1])
+    blocks = np.searchsorted(running, targets).clip(max=len(totals) - 1)
+    inner = (targets - running[blocks]) / totals[blocks] + 1
+    indices = blocks * _BLOCK
+    for block in np.unique(blocks):
+        own = blocks == block
+        indices[own] += indices_at(mass[block * _BLOCK :][:_BLOCK], inner[own].clip(1e-12, 1))
+    return np.asarray(indices)
+
+
+def mass_span(values: Array, mass: Array, log: bool = False) -> tuple[float, float]:
+    """The range that holds nearly all the mass, without the far end of a long tail."""
+    if len(values) <= MOST_BARS:
+        return float(values[0]), float(values[-1])
+    marks = indices_at(mass, [2e-4, 0.02, 0.98, 1 - 2e-4])
+    least, low, high, most = np.log(values[marks]) if log else values[marks]
+    start, stop = max(least, low - (high - low) / 2), min(most, high + (high - low) / 2)
+    ends = np.array([start, stop]) + np.array([-1, 1]) * (stop - start) / 20
+    start, stop = np.exp(ends) if log else ends
+    # A posterior on a few values still shows their neighbours.
+    before, after = values[np.clip(marks[1:3] + np.array([-2, 2]), 0, len(values) - 1)]
+    return float(max(min(start, before), values[0])), float(min(max(stop, after), values[-1]))
+
+
+def covering(values: Array, span: tuple[float, float]) -> slice:
+    """The fewest values that reach both ends of the span, as far as there are any."""
+    first = int(np.searchsorted(values, span[0], "right")) - 1
+    return slice(max(first, 0), min(int(np.searchsorted(values, span[1])) + 1, len(values)))
+
+
+def _picks(values: Array, mass: Array, log: bool) -> Array:
+    """Spread both by value and by mass, so that no peak is missed and a cliff stays a cliff."""
+    if len(values) <= MOST_POINTS:
+        return np.arange(len(values))
+    even = (np.geomspace if log else np.linspace)(values[0], values[-1], MOST_POINTS - 69)
+    by_mass = indices_at(mass, np.linspace(0, 1, 62)[1:-1])
+    edges = np.array([mass.argmax(), *indices_at(mass, [1e-12, 1 - 1e-12])])
+    picks = [np.searchsorted(values, even), by_mass, edges - 1, edges, edges + 1]
+    return np.unique(np.concatenate(picks).clip(0, len(values) - 1))
+
+
+def _histogram(values: Array, mass: Array, span: tuple[float, float] | None) -> Curve:
+    """Bins are read off a smoothed running total, so that a lattice of values leaves no comb."""
+    low, high = np.clip(span or values[[0, -1]], values[0], values[-1])
+    if not low < high:
+        return Curve("density", [], [])
+    edges = np.unique(np.linspace(low, high, _BINS + 1))
+    below = np.interp(edges, values, np.cumsum(mass) - mass / 2)
+    middles = edges[:-1] + np.diff(edges) / 2
+    return Curve("density", middles.tolist(), (np.diff(below) / np.diff(edges)).tolist())

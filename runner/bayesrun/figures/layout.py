@@ -1,0 +1,139 @@
+"""Places a frame's parts, in pixels, from the widths of its text. No trial drawing is needed."""
+
+import math
+from dataclasses import dataclass
+
+from bayesrun.figures.chart import Frame, PanelFrame, Style
+from bayesrun.figures.lettering import Lettering, fit
+from bayesrun.figures.scales import Scale, tick_labels, ticks
+
+HEADING_SIZE, TITLE_SIZE, SMALL_SIZE = 15, 12.5, 11
+SLANT = 35
+EDGE = 14
+_HEADING, _TITLE, _LINE, _LEGEND_ROW, _LEGEND_KEY = 44, 28, 17, 22, 62
+_LONGEST_NAME, _LEAST_HEIGHT = 170, 180
+
+
+@dataclass(frozen=True)
+class Legend:
+    entries: list[tuple[Style, Lettering]]
+    columns: int
+
+    @property
+    def height(self) -> int:
+        return math.ceil(len(self.entries) / self.columns) * _LEGEND_ROW + 6 * bool(self.entries)
+
+
+@dataclass(frozen=True)
+class Ticks:
+    most: int
+    """For numbers, how many intervals at most."""
+    names: dict[int, Lettering]
+    widest: float
+    slanted: bool = False
+
+
+@dataclass(frozen=True)
+class Place:
+    left: int
+    bottom: int
+    width: int
+    height: int
+    title_baseline: int
+    x_ticks: Ticks
+    y_ticks: Ticks
+    legend: Legend
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    height: int
+    places: list[Place]
+    legend: Legend
+
+
+def lay_out(frame: Frame) -> Layout:
+    count = len(frame.panels)
+    columns = count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4
+    rows = [range(start, min(start + columns, count)) for start in range(0, count, columns)]
+    width = 960 if count <= 2 else max(1280, 400 * columns)
+    legend = _legend(frame.legend, width - 2 * EDGE)
+    cell = (width - EDGE) // columns
+    y_ticks = [_y_ticks(panel.y, 6 if len(rows) == 1 else 5) for panel in frame.panels]
+    margins = [_margins(*pair, cell) for pair in zip(frame.panels, y_ticks, strict=True)]
+    lefts = [max(left for left, _ in margins[i % columns :: columns]) for i in range(count)]
+    widths = [cell - left - right for left, (_, right) in zip(lefts, margins, strict=True)]
+    x_ticks = [_x_ticks(p.x, room) for p, room in zip(frame.panels, widths, strict=True)]
+    legends = [_legend(p.legend, room) for p, room in zip(frame.panels, widths, strict=True)]
+    titles = [_TITLE * any(frame.panels[i].has_title for i in row) for row in rows]
+    keys = [max(legends[i].height for i in row) + 8 for row in rows]
+    feet = [max(_foot(x_ticks[i]) for i in row) for row in rows]
+    taken = _HEADING + sum(titles + keys + feet) + legend.height + 4
+    slide = 540 if len(rows) == 1 else 720
+    height = max((slide - taken) // len(rows), _LEAST_HEIGHT + 100 * (len(rows) == 1))
+    total = max(taken + height * len(rows), slide)
+    places, top = [], total - _HEADING
+    for row, title, key, foot in zip(rows, titles, keys, feet, strict=True):
+        bottom, baseline = top - title - key - height, top - title + 4
+        for column, i in enumerate(row):
+            box = column * cell + lefts[i], bottom, widths[i], height
+            places.append(Place(*box, baseline, x_ticks[i], y_ticks[i], legends[i]))
+        top = bottom - foot
+    return Layout(width, total, places, legend)
+
+
+def _margins(panel: PanelFrame, y_ticks: Ticks, cell: int) -> tuple[int, int]:
+    """Room for the y axis, and for labels of the x axis that hang over its ends."""
+    left = EDGE + _LINE + 20 + y_ticks.widest
+    x_ticks = _x_ticks(panel.x, cell - left - 40)
+    if x_ticks.slanted:
+        return round(max(left, x_ticks.names[0].width * math.cos(math.radians(SLANT)))), 10
+    return round(left), 10 if panel.x.names else round(max(x_ticks.widest / 2, 10))
+
+
+def _foot(x_ticks: Ticks) -> int:
+    slant = x_ticks.widest * math.sin(math.radians(SLANT)) if x_ticks.slanted else 0
+    return round(2 * _LINE + 26 + slant)
+
+
+def _number_ticks(scale: Scale, most: int) -> Ticks:
+    labels = tick_labels(ticks(scale, most), scale.log)
+    return Ticks(most, {}, max((fit(label, SMALL_SIZE).width for label in labels), default=0))
+
+
+def _name_ticks(scale: Scale, most: int, longest: float, slanted: bool = False) -> Ticks:
+    shown = range(0, len(scale.names), math.ceil(len(scale.names) / most))
+    names = {i: fit(scale.names[i], SMALL_SIZE, longest) for i in shown}
+    return Ticks(most, names, max(name.width for name in names.values()), slanted)
+
+
+def _y_ticks(scale: Scale, most: int) -> Ticks:
+    return _name_ticks(scale, 12, 110) if scale.names else _number_ticks(scale, most + 1)
+
+
+def _x_ticks(scale: Scale, room: float) -> Ticks:
+    if scale.names:
+        level = _name_ticks(scale, max(int(room / 16), 1), room)
+        if (level.widest + 6) * len(level.names) <= room:
+            return level
+        return _name_ticks(scale, max(int(room / 26), 1), _LONGEST_NAME, slanted=True)
+    for most in range(9, 1, -1):
+        found = _number_ticks(scale, most)
+        if (found.widest + 18) * (len(ticks(scale, most)) + scale.log) <= room:
+            break
+    return found
+
+
+def _legend(styles: tuple[Style, ...], room: float) -> Legend:
+    labels = [fit(style.label or "", SMALL_SIZE, room - _LEGEND_KEY) for style in styles]
+    entries = list(zip(styles, labels, strict=True))
+    for depth in range(1, len(labels) + 1):
+        columns = math.ceil(len(labels) / depth)
+        # matplotlib fills columns in turn, and makes the first ones the longer.
+        short, extra = divmod(len(labels), columns)
+        starts = [i * short + min(i, extra) for i in range(columns + 1)]
+        widths = (max(x.width for x in labels[starts[i] : starts[i + 1]]) for i in range(columns))
+        if sum(widths) + _LEGEND_KEY * columns - 18 <= room:
+            return Legend(entries, columns)
+    return Legend(entries, 1)

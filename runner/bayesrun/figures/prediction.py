@@ -1,0 +1,178 @@
+"""The next observation under the three rules, beside the data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayesrun import digest
+from bayesrun.arrays import Array, Scope
+from bayesrun.figures import regression, scales
+from bayesrun.figures.chart import RULE_STYLES, Line, Mark, Panel, Style, bars, dots, grouped_bars
+from bayesrun.figures.colours import INK, PALE
+from bayesrun.figures.observed import Observed, covariates, observed, survival, target_name, targets
+from bayesrun.figures.posterior import label_scale
+from bayesrun.inference.curves import MOST_BARS
+from bayesrun.inference.predict import Mixture, predicting_terms
+from bayesrun.inference.rows import TermRows
+from bayesrun.inference.solve import Solution
+from bayesrun.text import show
+
+_POINTS, _FEWEST_FOR_BARS, _ROUGH_CELLS = 160, 15, 500
+_DATA = Style(PALE, "observed")
+_NOTHING = Observed(np.zeros(0, dtype=int), [np.zeros(0)], np.zeros(0), np.zeros(0, dtype=bool))
+
+
+def panels(solution: Solution) -> list[Panel]:
+    found = []
+    predicted = target_name(solution.predicting[0]) if solution.predicting else None
+    groups = targets(solution)
+    if predicted is not None:
+        groups.setdefault(predicted, solution.predicting)
+    for name, terms in groups.items():
+        columns = {n: solution.data.columns[n] for n in covariates(terms)}
+        is_steady = all(len(values) and not np.ptp(values) for values in columns.values())
+        like_data = {n: np.array(values[0]) for n, values in columns.items()} if is_steady else {}
+        if name == predicted:
+            given = {n: solution.next_row[n] for n in columns if n in solution.next_row}
+            is_alike = is_steady and given == like_data
+            seen = observed(terms) if is_alike else _NOTHING
+            found += _next_panel(solution, solution.predicting, solution.mixtures, seen, given)
+            if is_alike:
+                continue
+        if is_steady and (panel := _repeat_panel(solution, terms, like_data)):
+            found += panel
+        elif columns:
+            found += regression.panels(solution, name, terms)
+    return found
+
+
+def _repeat_panel(solution: Solution, terms: Sequence[TermRows], columns: Scope) -> list[Panel]:
+    """Where all rows share their columns, another such row needs no `given`."""
+    usable = predicting_terms(replace(solution.problem, terms=terms), columns)
+    if not usable or not solution.fit:
+        return []
+    weights = [solution.belief.marginal(rows.axes) for rows in usable]
+    mixture = Mixture(solution.grid, usable, weights, columns, _ROUGH_CELLS)
+    if not 0 < mixture.mass < 1.05:
+        return []
+    return _next_panel(solution, usable, {"bayes": mixture}, observed(terms), columns)
+
+
+def _next_panel(
+    solution: Solution,
+    terms: Sequence[TermRows],
+    mixtures: Mapping[str, Mixture],
+    seen: Observed,
+    given: Scope,
+) -> list[Panel]:
+    term = terms[0].term
+    name = "value" if term.options.between else target_name(terms[0])
+    name = "observation" if name == "x" else name
+    settings = ", ".join(f"{n} = {solution.data.show(n, float(v))}" for n, v in given.items())
+    title = f"next {name}" + f" at {settings}" * bool(given)
+    if term.family.outcomes() or term.family.parts():
+        return [_outcome_panel(solution, terms[0], mixtures, seen, name, title)]
+    bayes, level = mixtures["bayes"], solution.summary["level"]
+    summary = solution.summary["prediction"]["bayes"] if len(mixtures) > 1 else bayes.summary(level)
+    ends = np.array(summary.get("interval", [summary["mean"]] * 2), dtype=float)
+    x = _outcome_scale(name, terms, ends, seen, bayes.discrete)
+    if "interval" in summary:
+        interval = digest.interval_text(summary["interval"], 4)
+        title += f": {show(100 * level)}% interval {interval}"
+    at = np.linspace(x.low, x.high, _POINTS)
+    if bayes.discrete:
+        at = np.unique(at.round())
+    if seen.censored.any() and bayes.has_cdf:
+        lines = [Line(at, 1 - m.rough.cdf(at), RULE_STYLES[rule]) for rule, m in mixtures.items()]
+        y = scales.chances("probability of a higher value")
+        return [Panel(x, y, [*_survival_marks(seen, x), *lines], title)]
+    if term.remembers and len(at) > MOST_BARS:
+        at = np.setdiff1d(at, seen.parts[0])  # Each value already drawn would be a notch.
+    seen = _NOTHING if seen.censored.any() else seen
+    return [_density_panel(mixtures, seen, x, at, title)]
+
+
+def _outcome_panel(
+    solution: Solution,
+    rows: TermRows,
+    mixtures: Mapping[str, Mixture],
+    seen: Observed,
+    name: str,
+    title: str,
+) -> Panel:
+    has_labels, bayes = bool(rows.term.family.outcomes()), mixtures["bayes"].expected
+    x = label_scale(name if has_labels else "part", bayes)
+    groups = [([m.expected[k] for k in x.names], RULE_STYLES[rule]) for rule, m in mixtures.items()]
+    if len(seen.rows):
+        code = solution.model.vocabulary.code
+        parts = [
+            seen.parts[0] == code(key) if has_labels else seen.parts[list(bayes).index(key)]
+            for key in x.names
+        ]
+        style = replace(_DATA, label="share observed" if has_labels else "mean observed")
+        groups.insert(0, ([np.average(part, weights=seen.weights) for part in parts], style))
+    peak = float(np.nanmax([heights for heights, _ in groups]))
+    y = scales.heights("probability" if has_labels else "expected count", peak)
+    y = replace(y, high=1.03) if has_labels and peak > 0.3 else y
+    return Panel(x, y, grouped_bars(np.arange(len(x.names)), groups, 0.8), title)
+
+
+def _outcome_scale(
+    name: str, terms: Sequence[TermRows], interval: Array, seen: Observed, whole: bool
+) -> scales.Scale:
+    """The predicted interval and half as much again each way, with all but stray data."""
+    values, reach = seen.parts[0], np.ptp(interval) / 2 + whole
+    ends = [interval[0] - reach, interval[1] + reach]
+    if len(values):
+        ends += list(np.quantile(values, [0.005, 0.995], method="nearest"))
+    supports = [rows.term.family.support for rows in terms]
+    low, high = min(s.low for s in supports), max(s.high for s in supports)
+    return scales.spanning(name, np.clip(ends, low, high), whole=whole, pad=0)
+
+
+def _density_panel(
+    mixtures: Mapping[str, Mixture], seen: Observed, x: scales.Scale, at: Array, title: str
+) -> Panel:
+    discrete, values = mixtures["bayes"].discrete, seen.parts[0]
+    is_few = discrete and x.high - x.low <= MOST_BARS
+    lines: list[Mark] = []
+    peak = 0.0
+    for rule, mixture in mixtures.items():
+        heights, style = mixture.rough.density(at), RULE_STYLES[rule]
+        peak = max(peak, heights[np.isfinite(heights)].max(initial=0))
+        if is_few:
+            style = replace(style, width=style.width / 2, marker="o", size=3 * style.width - 1)
+            style = replace(style, size=3.5) if rule == "ml" else style
+        lines.append(Line(at, np.where(np.isfinite(heights), heights, np.nan), style))
+    data: list[Mark] = []
+    if is_binned := seen.weights.sum() >= _FEWEST_FOR_BARS:
+        edges = _bin_edges(x, seen.weights.sum(), discrete, is_few)
+        shares = np.histogram(values, edges, weights=seen.weights)[0] / seen.weights.sum()
+        tops, gap = shares / np.diff(edges), np.diff(edges) * 0.04
+        data, peak = [bars(edges[:-1] + gap, edges[1:] - gap, tops, _DATA)], max(peak, tops.max())
+    y = scales.heights("probability" if discrete else "density", peak)
+    if len(values) and not is_binned:
+        rug = Style(INK, "observed", marker="|", size=18)
+        lines.append(dots(values, np.full(len(values), 0.04 * y.high), rug))
+    margin = 0.6 if is_few else (x.high - x.low) / 100
+    return Panel(replace(x, low=x.low - margin, high=x.high + margin), y, data + lines, title)
+
+
+def _bin_edges(x: scales.Scale, count: float, discrete: bool, is_few: bool) -> Array:
+    bins = int(np.clip(3 * count ** (1 / 3), 10, 50))
+    if not discrete:
+        return np.linspace(x.low, x.high, bins + 1)
+    width = 1 if is_few else np.ceil((x.high - x.low) / bins)
+    return np.arange(x.low - 0.5, x.high + width, width)
+
+
+def _survival_marks(seen: Observed, x: scales.Scale) -> list[Mark]:
+    values, shares = survival(seen)
+    kept = np.unique(np.linspace(0, len(values) - 1, 500).round().astype(int))
+    corners = np.repeat([min(x.low, values[0]), *values[kept]], 2)[1:]
+    steps = Line(corners, np.repeat([1, *shares[kept]], 2)[:-1], Style(INK, "Kaplan-Meier", 1.5))
+    stops = np.unique(seen.parts[0][seen.censored])
+    stops = stops[:: len(stops) // 200 + 1]
+    style = Style(INK, "censored", marker="|", size=11)
+    return [steps, dots(stops, shares[np.searchsorted(values, stops)], style)]

@@ -1,0 +1,150 @@
+"""The data against what is predicted for them, along the column that the parameters use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesrun.arrays import Array
+from bayesrun.figures import scales
+from bayesrun.figures.chart import Line, Mark, Panel, Style, band, dots, whiskers
+from bayesrun.figures.colours import BLUE, INK, RED
+from bayesrun.figures.observed import Forecast, Observed, covariates, observed
+from bayesrun.inference.rows import TermRows, distinct
+from bayesrun.inference.solve import Solution
+from bayesrun.plugin.contract import offers
+from bayesrun.text import show
+
+_MOST_PLACES, _MOST_DOTS, _MOST_KEYS, _MOST_GROUPS = 120, 1500, 6, 24
+
+
+@dataclass(frozen=True)
+class _Course:
+    """Where along x the predictions are made, and where the data go."""
+
+    scale: scales.Scale
+    at: Array
+    columns: dict[str, Array]
+    data_at: Array
+    is_smooth: bool
+
+
+def panels(solution: Solution, name: str, terms: Sequence[TermRows]) -> list[Panel]:
+    seen, family = observed(terms), terms[0].term.family
+    if not len(seen.rows) or any(rows.term.remembers for rows in terms):
+        return []
+    if not (family.outcomes() or offers(family, "expectation") or offers(family, "log_cdf")):
+        return []
+    seen = _at_most(seen, _MOST_DOTS)
+    course = _course(solution, terms, seen.rows)
+    forecast = Forecast(solution, terms, course.columns)
+    if not forecast.is_sound:
+        return []
+    keys = list(forecast.means)
+    found = []
+    for key in keys[1:] if family.outcomes() and len(keys) == 2 else keys[:_MOST_KEYS]:
+        if family.outcomes():
+            values = 1.0 * (seen.parts[0] == solution.model.vocabulary.code(key))
+            title = f"{name} is {key}"
+        else:
+            values, title = seen.parts[keys.index(key)], key if family.parts() else name
+        marks, extent = _predicted(course, forecast, key, show(100 * solution.summary["level"]))
+        y = scales.spanning(title, values, *extent, pad=0.04)
+        found.append(Panel(course.scale, y, marks + _data(course, values, seen.censored)))
+    return found
+
+
+def _spread(count: int, most: int) -> Array:
+    return np.unique(np.linspace(0, count - 1, most).round().astype(int))
+
+
+def _at_most(seen: Observed, most: int) -> Observed:
+    """A random choice, since an even one could fall in step with groups that take turns."""
+    if len(seen.rows) <= most:
+        return seen
+    kept = np.sort(np.random.default_rng(0).choice(len(seen.rows), most, replace=False))
+    parts = [part[kept] for part in seen.parts]
+    return Observed(seen.rows[kept], parts, seen.weights[kept], seen.censored[kept])
+
+
+def _course(solution: Solution, terms: Sequence[TermRows], rows: Array) -> _Course:
+    data, used = solution.data, covariates(terms)
+    columns = {name: data.columns[name][rows] for name in {*used, "row"}}
+    variety = {name: len(np.unique(columns[name])) for name in used}
+    varying = [name for name in used if variety[name] > 1]
+    firsts, groups = distinct({name: columns[name] for name in varying}, len(rows))
+    wheres = [term.term.options.where for term in terms]
+    selecting = {name for where in wheres if where for name in where.names}
+    grouping = [
+        n for n in varying if n in data.label_columns or (n in selecting and variety[n] <= 8)
+    ]
+    numeric = [name for name in varying if name not in grouping]
+    if not numeric or (grouping and len(firsts) == len(_combinations(columns, grouping))):
+        shown = grouping or used
+        firsts = firsts[:_MOST_GROUPS]
+        names = [", ".join(_text(solution, n, columns[n][i]) for n in shown) for i in firsts]
+        # Points of one group stand side by side, so that equal values can be counted.
+        jitter = (np.arange(len(rows)) * 0.618034 % 1 - 0.5) * 0.3 * (len(rows) > len(firsts))
+        scale = scales.categories(", ".join(shown), names)
+        at = {name: values[firsts] for name, values in columns.items()}
+        return _Course(scale, np.arange(len(firsts)) - 0.12, at, groups + 0.12 + jitter, False)
+    # A column that is itself a parameter, such as a number of trials, is seldom the story.
+    bare = {name for term in terms for name in type(term.term.family).model_fields}
+    name = max(numeric, key=lambda n: (n not in bare, variety[n]))
+    x, is_smooth = columns[name], len(varying) == 1
+    whole = not (x % 1).any()
+    firsts = firsts[np.argsort(x[firsts], kind="stable")]
+    firsts = firsts[_spread(len(firsts), _MOST_PLACES)]
+    at = {other: values[firsts] for other, values in columns.items()}
+    if is_smooth and name not in selecting and len(firsts) < _MOST_PLACES // 2:
+        between = np.linspace(x.min(), x.max(), _MOST_PLACES // 2)
+        between = np.unique(between.round()) if whole and name in bare | {"row"} else between
+        at = {other: np.full(len(between), values[0]) for other, values in at.items()}
+        at[name] = between
+    return _Course(scales.spanning(name, x, whole=whole), at[name], at, x, is_smooth)
+
+
+def _combinations(columns: dict[str, Array], names: list[str]) -> Array:
+    return distinct({name: columns[name] for name in names}, len(columns["row"]))[0]
+
+
+def _text(solution: Solution, name: str, value: float) -> str:
+    is_label = name in solution.data.label_columns
+    return solution.model.vocabulary.labels[int(value)] if is_label else show(float(value))
+
+
+def _predicted(
+    course: _Course, forecast: Forecast, key: str, percent: str
+) -> tuple[list[Mark], list[Array]]:
+    means = np.broadcast_to(forecast.means[key], course.at.shape)
+    intervals = [
+        (forecast.observation_interval(), f"{percent}% of new observations", 0.15, 3),
+        (forecast.mean_interval(key), f"{percent}% interval of the mean", 0.35, 9),
+    ]
+    marks: list[Mark] = []
+    extent = [means]
+    is_crowded = len(course.at) > _MOST_GROUPS
+    for ends, label, alpha, width in intervals:
+        if ends is not None and np.isfinite(ends).any():
+            extent.append(ends)
+            style = Style(BLUE, label, width / (1 + 1.5 * is_crowded), alpha=alpha)
+            if course.is_smooth:
+                marks.append(band(course.at, ends[0], ends[1], style))
+            else:
+                marks.append(whiskers(course.at, ends[0], ends[1], replace(style, alpha=0.4)))
+    if np.isfinite(means).any():
+        style = Style(BLUE, "predicted mean", 2.6)
+        point = replace(style, marker="D", size=5 if is_crowded else 9)
+        marks.append(
+            Line(course.at, means, style) if course.is_smooth else dots(course.at, means, point)
+        )
+    return marks, extent
+
+
+def _data(course: _Course, values: Array, censored: Array) -> list[Mark]:
+    size, alpha = (7, 0.7) if len(values) <= 200 else (4, 0.35)
+    kinds = [
+        (~censored, Style(INK, "observed", size=size, alpha=alpha)),
+        (censored, Style(RED, "censored: the value is higher", marker="^", size=size + 1)),
+    ]
+    return [dots(course.data_at[own], values[own], style) for own, style in kinds if own.any()]

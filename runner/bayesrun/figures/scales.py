@@ -1,0 +1,91 @@
+"""What one side of a panel spans, and where its ticks go."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Scale:
+    title: str
+    low: float
+    high: float
+    log: bool = False
+    whole: bool = False
+    names: tuple[str, ...] = ()
+    """For categories, which stand at 0, 1, 2 and so on."""
+
+
+def categories(title: str, names: Iterable[str]) -> Scale:
+    names = tuple(names)
+    return Scale(title, -0.5, len(names) - 0.5, names=names)
+
+
+def chances(title: str) -> Scale:
+    return Scale(title, -0.03, 1.03)
+
+
+def heights(title: str, peak: float) -> Scale:
+    top = 1.04 * peak if 1e-280 < peak < 1e300 else 1.0
+    step = _round_step(top / 6)
+    return Scale(title, 0, math.ceil(top / step) * step)
+
+
+def spanning(
+    title: str, *values: ArrayLike, log: bool = False, whole: bool = False, pad: float = 0.03
+) -> Scale:
+    """Round limits around the finite values, so that similar runs share a frame."""
+    flat = np.concatenate([np.ravel(part) for part in values]).astype(float)
+    flat = np.log10(flat[flat > 0]) if log else flat
+    flat = flat[np.abs(flat) < 1e306]
+    low, high = (float(flat.min()), float(flat.max())) if len(flat) else (0.0, 1.0)
+    if high - low <= 1e-14 * abs(high) + 1e-280:
+        reach = max(abs(high) / 10, whole) if abs(high) > 1e-280 else 1.0
+        low, high = low - reach, high + reach
+    step = max(_round_step((high - low) / 12), whole and not log)
+    low, high = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
+    margin = pad * (high - low)
+    low, high = low - margin, high + margin
+    if log:
+        return Scale(title, 10 ** max(low, -307), 10 ** min(high, 307), log=True)
+    return Scale(title, low, high, whole=whole)
+
+
+def _round_step(least: float) -> float:
+    """The first of 1, 2, 5, 10, ... that is no smaller."""
+    unit = 10.0 ** math.floor(math.log10(least))
+    return next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= least * (1 - 1e-9))
+
+
+def ticks(scale: Scale, most: int) -> list[float]:
+    low, high = sorted((scale.low, scale.high))
+    if scale.log and high > 8 * low:
+        first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
+        for factors in ((1, 2, 5), (1, 3), (1,)):
+            found = [f * 10.0**power for power in range(first, last + 1) for f in factors]
+            found = [tick for tick in found if low * (1 - 1e-9) <= tick <= high * (1 + 1e-9)]
+            if len(found) <= most:
+                break
+        return found[:: math.ceil(len(found) / most)]
+    step = max(_round_step((high - low) / most), scale.whole)
+    multiples = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+    return [multiple * step for multiple in multiples]
+
+
+def tick_labels(values: Sequence[float], log: bool) -> list[str]:
+    """As few digits as tell the ticks apart, with exponents only for extreme sizes."""
+    if log or len(values) < 2:
+        return [_tidy(f"{value:.6g}") for value in values]
+    largest, step = max(map(abs, values)), abs(values[1] - values[0]) or 1.0
+    size, last = math.floor(math.log10(largest or 1)), math.floor(math.log10(step * 1.1))
+    if size >= -4 and (size < 6 or last < 4):
+        return [_tidy(f"{value:.{max(-last, 0)}f}") for value in values]
+    return [_tidy(f"{value:.{max(size - last, 0)}e}") if value else "0" for value in values]
+
+
+def _tidy(number: str) -> str:
+    mantissa, _, exponent = number.partition("e")
+    return (f"{mantissa}e{int(exponent)}" if exponent else mantissa).replace("-", "\N{MINUS SIGN}")

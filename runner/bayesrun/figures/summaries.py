@@ -1,0 +1,119 @@
+"""Each quantity's summary against each setting of a sweep."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayesrun import digest
+from bayesrun.arrays import Array
+from bayesrun.figures import scales
+from bayesrun.figures.chart import Chart, Line, Mark, Panel, Style, dots, whiskers
+from bayesrun.figures.colours import BLUE, GREY, PALETTE
+from bayesrun.figures.posterior import likeliest
+from bayesrun.figures.runs import Setting, SweepRun, by_influence, settings_of
+from bayesrun.text import show
+
+_MOST_SERIES, _MOST_SPACED_EVENLY = 6, 8
+
+
+def summaries_chart(runs: Sequence[SweepRun]) -> Chart:
+    if not runs:
+        return Chart("", [])
+    settings = by_influence(settings_of(runs), runs)
+    quantities: dict[tuple[str, bool], list[int]] = {}
+    for i, run in enumerate(runs):
+        for name, summary in run.result["posterior"].items():
+            quantities.setdefault((name, digest.is_label(summary)), []).append(i)
+    panels = []
+    for (name, is_label), members in quantities.items():
+        varying = [s for s in settings if len(set(s.codes[members]) - {-1}) > 1]
+        for setting in varying or [s for s in settings if s.codes[members].max() >= 0][:1]:
+            own = np.array([i for i in members if setting.codes[i] >= 0])
+            if is_label:
+                panels.append(_label_panel(name, runs, own, setting))
+            else:
+                few = [s for s in varying if s is not setting and len(s.names) <= _MOST_SERIES]
+                panels.append(_number_panel(name, runs, own, setting, few[0] if few else None))
+    return Chart("How each setting moves the answer", panels)
+
+
+def _positions(setting: Setting) -> tuple[scales.Scale, Array]:
+    numbers = setting.numbers
+    if numbers is None or len(numbers) <= _MOST_SPACED_EVENLY:
+        return scales.categories(setting.key, setting.names), np.arange(len(setting.names))
+    log = numbers[0] > 0 and np.median(numbers) - numbers[0] < np.ptp(numbers) / 6
+    whole = not (numbers % 1).any()
+    return scales.spanning(setting.key, numbers, log=bool(log), whole=whole), numbers
+
+
+def _series(x: Array, y: Array, style: Style, crowd: int, is_joined: bool) -> list[Mark]:
+    """A dot for each run, and a line through the average of those that share an x."""
+    size, alpha = (7, 1) if crowd <= 40 else (4.5, 0.7) if crowd <= 300 else (3, 0.45)
+    marks: list[Mark] = [dots(x, y, replace(style, size=size, alpha=alpha))]
+    if is_joined and (known := np.isfinite(y)).any():
+        places, groups = np.unique(x[known], return_inverse=True)
+        averages = np.bincount(groups, y[known]) / np.bincount(groups)
+        marks.append(Line(places, averages, replace(style, label=None, width=1.6)))
+    return marks
+
+
+def _is_ordered(setting: Setting) -> bool:
+    return setting.numbers is not None and not setting.key.endswith("seed")
+
+
+def _dodge(scale: scales.Scale, index: int, count: int) -> float:
+    return (index - (count - 1) / 2) * min(0.14, 0.6 / count) if scale.names else 0
+
+
+def _label_panel(name: str, runs: Sequence[SweepRun], own: Array, setting: Setting) -> Panel:
+    lines = [runs[i].curves.get(name) for i in own]
+    tables = [dict(zip(map(str, c.x), c.y, strict=True)) if c else {} for c in lines]
+    highest: dict[str, float] = {}
+    for table in tables:
+        highest |= {label: max(p, highest.get(label, 0)) for label, p in table.items()}
+    labels = likeliest(highest, len(PALETTE))
+    scale, places = _positions(setting)
+    marks = []
+    for i, label in enumerate(labels):
+        x = places[setting.codes[own]] + _dodge(scale, i, len(labels))
+        y = np.array([table.get(label, np.nan) for table in tables])
+        marks += _series(x, y, Style(PALETTE[i], label), len(own), _is_ordered(setting))
+    note = f" (the likeliest {len(labels)} of {len(highest):,})" * (len(labels) < len(highest))
+    return Panel(scale, scales.chances("posterior probability"), marks, name + note)
+
+
+def _number_panel(
+    name: str, runs: Sequence[SweepRun], own: Array, setting: Setting, second: Setting | None
+) -> Panel:
+    summaries = [runs[i].result["posterior"][name] for i in own]
+    table = [[s["mean"], s["median"], *s["interval"]] for s in summaries]
+    mean, median, low, high = np.array(table, dtype=float).T
+    is_condition = digest.is_condition(runs[own[0]].result, name)
+    scale, places = _positions(setting)
+    codes = second.codes[own] if second else np.zeros(len(own), dtype=int)
+    series = np.unique(codes)
+    intervals: list[Mark] = []
+    centres: list[Mark] = []
+    for i, code in enumerate(series):
+        style, of = Style(BLUE), codes == code
+        if second:
+            value = second.names[code] if code >= 0 else "not set"
+            style = Style(PALETTE[code], f"{second.key.rpartition('.')[2]} = {value}")
+        x = places[setting.codes[own[of]]] + _dodge(scale, i, len(series))
+        if not is_condition:
+            width, alpha = (2, 0.55) if len(own) <= 40 else (1, max(0.08, 20 / len(own)))
+            faint = Style(style.colour, width=width, alpha=alpha)
+            intervals.append(whiskers(x, low[of], high[of], faint))
+        centres += _series(x, mean[of], style, len(own), _is_ordered(setting))
+        if (lacking := np.isnan(mean[of])).any():
+            centres.append(dots(x[lacking], median[of][lacking], Style(style.colour, marker="x")))
+    if np.isnan(mean).any():
+        centres.append(dots([], [], Style(GREY, "median, for want of a mean", marker="x")))
+    if is_condition:
+        return Panel(scale, scales.chances("probability"), centres, name)
+    levels = {runs[i].result.get("level", 0.9) for i in own}
+    percent = f"{show(100 * levels.pop())}% " if len(levels) == 1 else ""
+    log = np.nanmin(low, initial=np.inf) > 0 and np.nanmax(high, initial=0) > 100 * median.min()
+    y = scales.spanning(name, mean, median, low, high, log=bool(log))
+    return Panel(scale, y, intervals + centres, f"mean and {percent}interval")
