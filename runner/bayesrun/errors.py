@@ -1,11 +1,15 @@
 """The one exception that bayesrun raises for problems a user can fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 
 class BayesrunError(Exception):
     """Bad input or a failed service. The message names the cause and the cure."""
+
+    results: Sequence[Any] = ()
+    """From `bayesrun.run`: the Results of the runs that did finish."""
 
 
 def suggest(word: object, known: Iterable[str]) -> str:

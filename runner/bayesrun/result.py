@@ -18,13 +18,10 @@ FORMAT = 1
 
 
 def result_json(solution: Solution, overrides: list[str], folder: str | None) -> dict[str, Any]:
-    name = solution.model.outline.name
-    return {
-        "format": FORMAT,
-        "name": name,
-        "overrides": overrides,
-        "folder": folder,
-    } | solution.summary
+    model = solution.model
+    head = {"format": FORMAT, "name": model.outline.name, "overrides": overrides, "folder": folder}
+    chosen = [name for name, axis in model.space.items() if axis.size is None]
+    return head | solution.summary | {"chosen_grid": chosen}
 
 
 class Result:

@@ -3,6 +3,18 @@
 import math
 import re
 import unicodedata
+import zlib
+from collections.abc import Collection
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def decode(content: bytes) -> str:
+    """Raises ValueError if no encoding fits. Data is not prose, so odd text is no objection."""
+    from charset_normalizer import from_bytes
+
+    fits = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf, steps=1)
+    return str(min(fits, key=lambda fit: ENCODINGS.index(fit.encoding)))
 
 
 def fold(text: str) -> str:
@@ -35,3 +47,23 @@ def show(value: object, digits: int = 6) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {show(item, digits)}" for key, item in value.items()) + "}"
     return str(value)
+
+
+def setting_text(value: object) -> str:
+    """A swept value, briefly. A data file goes by its own name."""
+    text = show(value, 12)
+    if isinstance(value, str) and re.search(r"/[^/]+\.[A-Za-z]{3,7}$", value):
+        text = value.rpartition("/")[2]
+    return text if len(text) <= 60 else f"{text[:50]}...{zlib.crc32(text.encode()) % 0xFFFF:04x}"
+
+
+def short_keys(keys: Collection[str]) -> dict[str, str]:
+    """Each dotted key by the fewest last parts that tell it from the others."""
+
+    def short(key: str) -> str:
+        parts = key.split(".")
+        endings = (".".join(parts[-count:]) for count in range(1, len(parts) + 1))
+        unique = (e for e in endings if sum(f".{other}".endswith(f".{e}") for other in keys) == 1)
+        return next(unique, key)
+
+    return {key: short(key) for key in keys}

@@ -1,6 +1,5 @@
 """CSV, TSV and plain lists."""
 
-import math
 import re
 from dataclasses import replace
 
@@ -8,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
 from bayesrun import limits
 from bayesrun.errors import BayesrunError
@@ -16,8 +14,8 @@ from bayesrun.tables.arrow import Texts, matches, take, texts, to_numpy
 from bayesrun.tables.grid import SAMPLE_ROWS, Grid
 from bayesrun.tables.hints import Hints
 from bayesrun.tables.separator import find_separator, named_separator
+from bayesrun.text import decode
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAMPLE_BYTES = 65_536
 LINE_END, UNUSED = "\x1e", "\x1f"
 SEPARATOR_AT_EDGE = rf"(?s)\n.*|.*[^{LINE_END}]\n{LINE_END}?"
@@ -46,12 +44,7 @@ def read_delimited(
 def _to_utf8(data: bytes, encoding: str | None) -> bytes:
     """The text with Unix line ends, one of them last."""
     try:
-        if encoding:
-            text = data.decode(encoding)
-        else:
-            # Tables are not prose: take the first encoding that fits, however odd the text looks.
-            fits = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, steps=1)
-            text = str(min(fits, key=lambda fit: ENCODINGS.index(fit.encoding)))
+        text = data.decode(encoding) if encoding else decode(data)
         data = text.removeprefix("\ufeff").encode()
         if len(re.findall(r"[\x00-\x08\x0e-\x1f]", text[:4096])) > 1 + len(text[:4096]) / 30:
             raise UnicodeError

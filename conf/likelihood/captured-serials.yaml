@@ -1,0 +1,3 @@
+# Serial numbers from 1, where each unit is seen at most once.
+kind: uniform-serial
+replacement: false

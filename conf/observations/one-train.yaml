@@ -1,0 +1,2 @@
+# The single locomotive first seen in Think Bayes.
+values: [60]

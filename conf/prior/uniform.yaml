@@ -1,0 +1,2 @@
+# Every hypothesis weighs the same.
+kind: uniform

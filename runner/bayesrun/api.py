@@ -1,0 +1,41 @@
+"""bayesrun.run: the command line, from Python."""
+
+from functools import partial
+from pathlib import Path
+
+from bayesrun.cli.arguments import parse_run
+from bayesrun.compose.runs import Composer
+from bayesrun.errors import BayesrunError
+from bayesrun.inference.solve import Solution
+from bayesrun.model.model import Model
+from bayesrun.result import Result
+from bayesrun.results.record import read_result
+from bayesrun.sweep.conduct import Observer, conduct
+from bayesrun.tracking.recorder import Recorder
+
+
+def run(*arguments: str | Path) -> list[Result]:
+    """Run, save and log as the command line does with these arguments, printing nothing.
+
+    Raises BayesrunError if any run failed or was not logged. Its `results` are those that finished.
+    """
+    request, _ = parse_run([str(argument) for argument in arguments])
+    outcome = conduct(request, Recorder(request.uri) if request.tracked else None, Observer())
+    if outcome.interruption:
+        raise outcome.interruption
+    folders = [job.folder.absolute() for job in outcome.jobs if not job.error]
+    results = [Result(read_result(folder), partial(_solve_again, folder)) for folder in folders]
+    problems = [
+        f"{job.record.name}: {job.error}" for job in outcome.failed
+    ] + outcome.receipt.errors
+    if problems:
+        error = BayesrunError("\n".join(problems))
+        error.results = results
+        raise error
+    return results
+
+
+def _solve_again(folder: Path) -> Solution:
+    """A folder holds no joint posterior, but its experiment.yaml gives the same one again."""
+    composer = Composer([str(folder / "experiment.yaml")], ["checks=false"], [])
+    return Solution(Model(composer.mapping(composer.choices(multirun=False)[0])))

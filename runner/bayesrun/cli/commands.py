@@ -1,0 +1,88 @@
+"""The commands other than running: ui, list, init, schema and sync."""
+
+import contextlib
+import gc
+import json
+import shlex
+from argparse import Namespace
+from importlib.resources import files
+from pathlib import Path
+
+from bayesrun.cli import terminal
+from bayesrun.cli.terminal import say
+from bayesrun.errors import BayesrunError
+from bayesrun.request import OUTPUTS, Request
+from bayesrun.tracking import address
+
+
+def run(request: Request, flags: Namespace) -> int:
+    takes_one = flags.command in ("init", "sync")
+    if extra := request.files[takes_one:] + request.overrides:
+        raise BayesrunError(f"bayesrun {flags.command} does not take {extra[0]!r}.")
+    if flags.command == "sync":
+        return _sync(request)
+    if flags.command == "ui":
+        _ui(request, flags.port)
+    elif flags.command == "init":
+        _init(request)
+    else:
+        from bayesrun.cli import catalogue
+        from bayesrun.compose.library import Library
+        from bayesrun.plugin import registry
+
+        for path in request.plugins:
+            registry.load_file(path)
+        if flags.command == "list":
+            catalogue.show_list(Library(request.conf_folders))
+        else:
+            print(json.dumps(catalogue.schema(), indent=2))
+    return 0
+
+
+def _ui(request: Request, port: int | None) -> None:
+    from bayesrun.tracking.ui import serve
+
+    def announce(link: str) -> None:
+        say(link, "MLflow: ")
+        if not address.is_server(request.uri):
+            say("Press Ctrl-C to stop.")
+
+    with contextlib.suppress(KeyboardInterrupt):
+        serve(request.uri, port, announce)
+
+
+def _init(request: Request) -> None:
+    if not request.files:
+        raise BayesrunError("Give a name, as in: bayesrun init study")
+    name = request.files[0]
+    path = Path(name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(files(__package__).joinpath("starter.yaml").read_bytes())
+    except OSError as error:
+        raise BayesrunError(
+            f"Cannot write {path}: {error.strerror}. Choose another name."
+        ) from None
+    say(f"Wrote {path}. Run it with: bayesrun {shlex.quote(str(path))}")
+
+
+def _sync(request: Request) -> int:
+    from bayesrun.sweep.folders import locked
+    from bayesrun.tracking.recorder import Recorder
+    from bayesrun.tracking.sync import unlogged
+
+    gc.set_threshold(100_000)
+    gc.enable()
+    recorder, target = Recorder(request.uri, terminal.error), address.shown(request.uri)
+    root = Path(request.files[0]) if request.files else OUTPUTS
+    for guard, folders in unlogged(root):
+        try:
+            with locked(guard):
+                for folder in folders:
+                    recorder.log(folder)
+        except BayesrunError as error:
+            say(f"Skipped: {error}")
+    receipt = recorder.finish()
+    say(f"Logged {receipt.logged} run{'s' * (receipt.logged != 1)} from {root} to {target}.")
+    return 1 if receipt.errors else 0

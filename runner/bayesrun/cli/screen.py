@@ -1,0 +1,152 @@
+"""What the terminal shows of a run or a sweep."""
+
+import json
+import sys
+import time
+from typing import TYPE_CHECKING, Any, Self, TextIO
+
+from bayesrun import digest
+from bayesrun.cli import terminal
+from bayesrun.cli.terminal import YELLOW, say
+from bayesrun.request import Request
+from bayesrun.results.record import read_result
+from bayesrun.sweep.conduct import Observer, Outcome
+from bayesrun.text import show
+from bayesrun.tracking import address
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from bayesrun.sweep.comparison import Comparison
+
+_PATIENCE = 1.5
+"""Seconds before a progress bar appears."""
+_MOST_RANKED = 5
+
+
+class Screen(Observer):
+    def __init__(self, request: Request, answers: TextIO, *, as_json: bool) -> None:
+        self._request, self._answers, self._as_json = request, answers, as_json
+        self._began = time.monotonic()
+        self._bar: Progress | None = None
+        self._drawn = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._clear()
+
+    def progressed(self, what: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        is_due = now - self._drawn > 0.1 or done == total
+        if now - self._began < _PATIENCE or not is_due or not sys.stderr.isatty():
+            return
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            # No refresh thread: a worker forked while it held a lock would hang.
+            self._bar = Progress(
+                console=Console(stderr=True),
+                transient=True,
+                auto_refresh=False,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._bar.add_task(what, total=total or None)
+            self._bar.start()
+        self._bar.update(
+            self._bar.task_ids[0],
+            description=what,
+            completed=done,
+            total=total or None,
+            refresh=True,
+        )
+        self._drawn = now
+
+    def _clear(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+    def answered(self, result: dict[str, Any]) -> None:
+        self._clear()
+        if self._as_json:
+            return
+        say(f" ({digest.caption(result)})\n", result["name"])
+        for rows in digest.tables(result):
+            terminal.table(rows)
+        if result.get("chosen_grid"):
+            grids = (f"{name}: {show(result['space'][name])}" for name in result["chosen_grid"])
+            say("; ".join(grids), "Grid chosen for ")
+        for warning in result["warnings"]:
+            say(warning["message"], f"{warning['code']}: ", YELLOW)
+        for reason in result["checks_not_made"]:
+            say(reason, "Check not made: ", YELLOW)
+        if result["warnings"] or result["checks_not_made"] or result.get("chosen_grid"):
+            say()
+
+    def compared(self, comparison: "Comparison") -> None:
+        self._clear()
+        if self._as_json:
+            return
+        terminal.table(comparison.table)
+        if comparison.verdict:
+            say("".join(f"\n  {line}" for line in comparison.verdict) + "\n", "Verdict")
+        for ranking in comparison.rankings[:2]:
+            rows = [[name, show(log), factor] for name, log, factor in ranking.rows[:_MOST_RANKED]]
+            best = f"best {_MOST_RANKED} of {len(ranking.rows)} " * (
+                len(ranking.rows) > _MOST_RANKED
+            )
+            terminal.table(
+                [[f"{best}by evidence", "log evidence", "Bayes factor against it"], *rows]
+            )
+            if ranking.caveat:
+                say(f"{ranking.caveat}\n", "Caveat: ", YELLOW)
+        for code, (count, message) in comparison.warnings.items():
+            say(f"{message}\n", f"{code} in {count} of {len(comparison.table) - 1} runs. ", YELLOW)
+
+    def concluded(self, outcome: Outcome) -> int:
+        """Returns the exit status."""
+        self._clear()
+        request, receipt, total = self._request, outcome.receipt, len(outcome.jobs)
+        finished = [job for job in outcome.jobs if job.is_done and not job.error]
+        if self._as_json:
+            self._answers.writelines(json.dumps(read_result(job.folder)) + "\n" for job in finished)
+            self._answers.flush()
+        elif finished and not outcome.interruption:
+            self._point_onwards(outcome)
+        for job in outcome.failed:
+            origin = job.record.name if request.multirun else "".join(request.files)
+            terminal.error(f"{origin}: {job.error}" if origin else str(job.error))
+        if outcome.failed and request.multirun:
+            terminal.error(f"{len(outcome.failed)} of {total} runs failed.")
+        if receipt.errors and finished:
+            say(
+                f"The results are safe in {outcome.folder}. To log them later: bayesrun sync",
+                stream=sys.stderr,
+            )
+        if outcome.interruption:
+            kept = (
+                f"Stopped with {len(finished)} of {total} runs finished. To carry on, add --resume."
+            )
+            say(kept, stream=sys.stderr)
+            return terminal.interrupted_status(outcome.interruption)
+        return 1 if outcome.failed or receipt.errors else 0
+
+    def _point_onwards(self, outcome: Outcome) -> None:
+        uri, receipt = self._request.uri, outcome.receipt
+        if self._request.resume:
+            say(f"{outcome.reused} of {len(outcome.jobs)} runs had already finished.", "Resumed: ")
+        if self._request.multirun:
+            say(str(outcome.folder / "report.html"), "Report:  ")
+        else:
+            say(str(outcome.folder), "Results: ")
+        if receipt.page and not receipt.errors:
+            is_default = uri == Request().uri
+            start = f"run `bayesrun ui{f' tracking.uri={address.shown(uri)}' * (not is_default)}`, then open "
+            say(
+                start * (not address.is_server(uri)) + address.ui_address(uri) + receipt.page,
+                "MLflow:  ",
+            )

@@ -1,0 +1,72 @@
+"""Plain text for the terminal."""
+
+import os
+import re
+import shutil
+import signal
+import sys
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+from typing import TextIO
+
+BOLD, RED, YELLOW = "1", "1;31", "1;33"
+_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?|none|")
+
+
+def _inert(text: str) -> str:
+    """Users' text cannot send control sequences to the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def _styled(text: str, style: str, stream: TextIO) -> str:
+    is_plain = not text or not stream.isatty() or os.environ.get("NO_COLOR")
+    return text if is_plain else f"\033[{style}m{text}\033[0m"
+
+
+def say(text: str = "", lead: str = "", style: str = BOLD, stream: TextIO | None = None) -> None:
+    """A paragraph, with a highlighted first word or two."""
+    stream, lead = stream or sys.stdout, _inert(lead)
+    lines = f"{lead}{_inert(text)}".split("\n")
+    if stream.isatty():
+        wrapper = textwrap.TextWrapper(
+            min(shutil.get_terminal_size().columns, 110),
+            subsequent_indent="  ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        lines = [wrapper.fill(line) for line in lines]
+    stream.write("\n".join(lines).replace(lead, _styled(lead, style, stream), 1) + "\n")
+
+
+def error(message: str) -> None:
+    say(message, "error: ", RED, sys.stderr)
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+    return len(text) + wide - sum(unicodedata.combining(letter) > 0 for letter in text)
+
+
+def table(rows: Sequence[Sequence[str]]) -> None:
+    """The first row is the header. Columns of numbers are set to the right."""
+    columns = []
+    for column in zip(*rows, strict=True):
+        cells = [" ".join(_inert(cell).split()) for cell in column]
+        width, is_numeric = (
+            max(map(_width, cells)),
+            all(map(_NUMBER.fullmatch, cells[1:])) and any(cells[1:]),
+        )
+        pads = [" " * (width - _width(cell)) for cell in cells]
+        columns.append(
+            [
+                pad + cell if is_numeric else cell + pad
+                for cell, pad in zip(cells, pads, strict=True)
+            ]
+        )
+    header, *lines = ("  ".join(("", *cells)).rstrip() for cells in zip(*columns, strict=True))
+    print("\n".join([_styled(header, BOLD, sys.stdout), *lines, ""]))
+
+
+def interrupted_status(interruption: KeyboardInterrupt) -> int:
+    return 128 + int(interruption.args[0] if interruption.args else signal.SIGINT)

@@ -1,0 +1,1 @@
+"""From files and overrides to one mapping a run. The only layer that imports Hydra."""

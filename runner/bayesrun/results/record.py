@@ -1,0 +1,83 @@
+"""run.json: what a folder says of its run beyond the answer. Reading it needs no NumPy."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from bayesrun.errors import BayesrunError
+
+FORMAT = 1
+RECORD = "run.json"
+LOGGED = ".logged"
+"""An empty file that appears once the run is whole in MLflow."""
+
+
+@dataclass
+class Record:
+    id: str
+    command: str
+    """The id shared by the runs of one command, and by its resumptions."""
+    experiment: str
+    name: str
+    kind: Literal["single", "swept", "summary"]
+    tracked: bool
+    version: str
+    fingerprint: str = ""
+    description: str = ""
+    colour: str = ""
+    started: int = 0
+    ended: int = 0
+    """Both in milliseconds since 1970."""
+    error: str | None = None
+    params: dict[str, str] = field(default_factory=dict)
+    dataset: dict[str, Any] = field(default_factory=dict)
+    evidence_of: str = ""
+    """Runs that agree on this give the probability of the same thing, so their evidence compares."""
+    arbitrary_ranges: dict[str, list[Any]] = field(default_factory=dict)
+    """The axes whose prior is spread over whatever range was declared, which scales the evidence."""
+    curves: dict[str, dict[str, Any]] = field(default_factory=dict)
+    series: list[str] = field(default_factory=list)
+    """The columns of trace.csv, before they were made safe for spreadsheets."""
+    comparison: dict[str, Any] = field(default_factory=dict)
+    format: int = FORMAT
+
+    def write(self, folder: Path) -> None:
+        temporary = folder / f".{RECORD}"
+        temporary.write_text(json.dumps(vars(self)), encoding="utf-8")
+        temporary.replace(folder / RECORD)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Record":
+        try:
+            written = json.loads((folder / RECORD).read_bytes())
+            if written["format"] > FORMAT:
+                raise BayesrunError(
+                    f"{folder} was written by a newer bayesrun. Upgrade to read it."
+                )
+            return cls(**written)
+        except (OSError, ValueError, TypeError, KeyError) as error:
+            raise BayesrunError(f"Cannot read {folder / RECORD}: {error}") from None
+
+
+def read_result(folder: Path) -> dict[str, Any]:
+    result: dict[str, Any] = json.loads((folder / "result.json").read_bytes())
+    return result
+
+
+@contextmanager
+def whole_or_nothing(folder: Path) -> Iterator[Path]:
+    """Yields a hidden folder to fill, which takes the real name only once it is complete."""
+    temporary = folder.with_name(f".partial-{uuid.uuid4().hex}")
+    try:
+        temporary.mkdir(parents=True)
+        yield temporary
+        temporary.rename(folder)
+    except OSError as error:
+        raise BayesrunError(f"Cannot write {folder}: {error.strerror or error}.") from None
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)

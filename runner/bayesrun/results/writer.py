@@ -1,0 +1,121 @@
+"""Writes a solved run's files."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayesrun import figures, yaml_text
+from bayesrun.inference.curves import curve
+from bayesrun.inference.solve import Solution
+from bayesrun.model.data import Data
+from bayesrun.model.model import Model
+from bayesrun.model.sections import DataFile
+from bayesrun.plugin.contract import Likelihood, as_written
+from bayesrun.results.record import Record
+from bayesrun.results.spreadsheet import write_csv
+
+KEPT_DATA = "data.parquet"
+_WHOLE_AXIS = 100_000
+_MOST_ROWS = 2_000_000
+
+
+def write_run(solution: Solution, result: Mapping[str, Any], record: Record, folder: Path) -> None:
+    model, data = solution.model, solution.data
+    (folder / "result.json").write_text(
+        json.dumps(result, allow_nan=False) + "\n", encoding="utf-8"
+    )
+    experiment = model.as_written()
+    if isinstance(model.experiment.observations, DataFile):
+        _keep_data(data, folder / KEPT_DATA)
+        experiment["observations"] = {"file": KEPT_DATA}
+    write_experiment(experiment, folder)
+    write_csv(folder / "posterior.csv", _marginals(solution))
+    trace = solution.trace
+    write_csv(
+        folder / "trace.csv", [trace, *zip(*(c.tolist() for c in trace.values()), strict=True)]
+    )
+    if model.outline.plots:
+        figures.save_run_figures(solution, folder)
+    with np.errstate(all="ignore"):
+        labels = model.vocabulary.labels
+        record.curves = {n: vars(curve(q, labels)) for n, q in solution.quantities.items()}
+    record.series = list(trace)
+    record.dataset = {"name": data.name, "rows": data.rows, "digest": data.digest}
+    record.dataset["columns"] = {
+        name: "string" if name in data.label_columns else "double"
+        for name in data.columns
+        if name != "row"
+    }
+    record.evidence_of = _evidence_of(solution)
+    record.arbitrary_ranges = _arbitrary_ranges(model)
+
+
+def write_experiment(experiment: Mapping[str, Any], folder: Path) -> None:
+    (folder / "experiment.yaml").write_text(yaml_text.dumps(experiment), encoding="utf-8")
+
+
+def _marginals(solution: Solution) -> Iterator[tuple[object, ...]]:
+    yield "axis", "value", "probability"
+    for axis in solution.grid.axes:
+        values, mass = axis.values, solution.belief.along(axis.name)
+        if len(values) > _WHOLE_AXIS:
+            matters = mass > 1e-15 / len(mass)
+            kept = slice(matters.argmax(), len(mass) - matters[::-1].argmax())
+            values, mass = values[kept], mass[kept]
+        if len(values) > _MOST_ROWS:
+            starts = np.arange(0, len(values), -(-len(values) // _MOST_ROWS))
+            values, mass = values[starts], np.add.reduceat(mass, starts)
+        is_whole = np.abs(values).max() < 2**53 and not (values % 1).any()
+        shown = axis.labels or (values.astype(np.int64) if is_whole else values).tolist()
+        yield from zip(repeat(axis.name), shown, mass.tolist(), strict=False)
+
+
+def _keep_data(data: Data, path: Path) -> None:
+    """Skipped rows stay, empty, so that the copy gives the same row numbers and warning."""
+    import pyarrow
+    import pyarrow.parquet
+
+    count = data.rows + data.rows_skipped
+    columns = {"row": pyarrow.array(np.arange(count))}
+    for name in data.columns.keys() - {"row"}:
+        values = np.full(count, np.nan)
+        values[data.columns["row"].astype(int)] = data.columns[name]
+        columns[name] = pyarrow.array(values, mask=np.isnan(values))
+        if name in data.label_columns:
+            columns[name] = pyarrow.array(data.vocabulary.labels).take(columns[name].cast("int64"))
+    pyarrow.parquet.write_table(pyarrow.table(dict(sorted(columns.items()))), path)
+
+
+def _evidence_of(solution: Solution) -> str:
+    """A hash of what was observed and of whether it has a density or a mass."""
+    data, described, names = solution.data, set(), {"row"}
+    for term in solution.model.terms:
+        expressions = [*term.observed, term.options.censored, term.options.weight]
+        is_mass = term.family.support.whole or term.family.outcomes() or term.options.between
+        sources = [
+            item and ("column" if item.name else str(item.source).replace(" ", ""))
+            for item in expressions
+        ]
+        described.add(repr((sources, bool(is_mass))))
+        names |= {name for item in expressions if item for name in item.names}
+    observed = data
+    if data.columns.keys() - names:
+        observed = replace(data, columns={n: v for n, v in data.columns.items() if n in names})
+    return hashlib.sha256(repr((sorted(described), observed.digest)).encode()).hexdigest()[:16]
+
+
+def _arbitrary_ranges(model: Model) -> dict[str, list[Any]]:
+    found = {}
+    for prior in model.experiment.priors:
+        for name in set(prior.axes) - model.pinned_axes:
+            axis = model.space[name]
+            is_real = axis.values or axis.bounded is True or (axis.start, axis.stop) == (0, 1)
+            if not is_real and not isinstance(prior.plugin, Likelihood):
+                found[name] = [axis.start, axis.stop, as_written(prior.plugin)]
+    return found

@@ -1,0 +1,1 @@
+"""Plans the runs of a command, carries them out, and compares them."""

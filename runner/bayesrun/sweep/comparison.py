@@ -1,0 +1,195 @@
+"""Gathers a sweep's folders into its table, figures, verdict and report."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bayesrun import __version__, digest, figures
+from bayesrun.errors import BayesrunError
+from bayesrun.inference.curves import Curve
+from bayesrun.results.record import LOGGED, Record, read_result
+from bayesrun.results.spreadsheet import write_csv
+from bayesrun.sweep.folders import Command
+from bayesrun.sweep.job import Job, now
+from bayesrun.sweep.verdict import Ranking, rankings, verdict
+from bayesrun.text import setting_text, short_keys, show
+
+_MOST_COLUMNS = 7
+
+
+@dataclass(frozen=True)
+class Comparison:
+    table: list[list[str]]
+    """A header, then one row a run: its settings, main numbers and warnings."""
+    verdict: list[str]
+    rankings: list[Ranking]
+    warnings: dict[str, tuple[int, str]]
+    """For each code, how many runs have it, and the first one's message."""
+
+
+def compare(jobs: Sequence[Job], command: Command) -> Comparison:
+    assert command.folder
+    runs, records, series = [], [], {}
+    for job in (job for job in jobs if not job.error):
+        record, result = Record.read(job.folder), _without_long_lists(read_result(job.folder))
+        curves = {name: Curve(**curve) for name, curve in record.curves.items()}
+        runs.append(
+            figures.SweepRun(job.record.name, job.settings, result, curves, job.record.colour)
+        )
+        records.append(record)
+        series |= dict.fromkeys(name for name in record.series if name.startswith("predict/bayes/"))
+    keys = list(dict.fromkeys(key for job in jobs for key in job.settings))
+    finished = iter(runs)
+    results = [None if job.error else next(finished).result for job in jobs]
+    main = _main_metrics([run.result for run in runs])
+    comparison = Comparison(
+        _table(jobs, results, keys, main),
+        verdict(runs, keys),
+        rankings(runs, records),
+        _warnings(runs),
+    )
+    first = jobs[0].record
+    shown_curves = {
+        (name, c.kind): (name, vars(c)) for run in runs for name, c in run.curves.items()
+    }
+    summary = Record(
+        id=f"{command.id}summary",
+        command=command.id,
+        experiment=first.experiment,
+        name=f"sweep of {', '.join(short_keys(keys).values()) or first.experiment}"[:200],
+        kind="summary",
+        tracked=first.tracked,
+        version=__version__,
+        description=first.description,
+        started=now(),
+        ended=now(),
+        params={"runs": str(len(jobs)), "swept": ", ".join(keys)[:500]},
+        comparison={
+            "experiments": list(dict.fromkeys(job.record.experiment for job in jobs)),
+            "runs": len(jobs),
+            "swept": keys,
+            "metrics": main,
+            "curves": list(shown_curves.values()),
+            "series": list(series),
+            "verdict": comparison.verdict,
+        },
+    )
+    try:
+        (command.folder / LOGGED).unlink(missing_ok=True)
+        write_csv(command.folder / "sweep.csv", _full_table(jobs, results, keys))
+        has_plots = runs and any(job.mapping.get("plots", True) for job in jobs)
+        images = figures.save_sweep_figures(runs, command.folder) if has_plots else []
+        _write_report(command.folder / "report.html", comparison, summary, jobs, results, images)
+        summary.write(command.folder)
+    except OSError as error:
+        raise BayesrunError(
+            f"Cannot write the comparison in {command.folder}: {error.strerror}."
+        ) from None
+    return comparison
+
+
+def _without_long_lists(result: dict[str, Any]) -> dict[str, Any]:
+    for quantity in result["posterior"].values():
+        if not digest.is_label(quantity):
+            quantity.pop("values", None)
+            quantity.pop("probabilities", None)
+    return result
+
+
+def _main_metrics(results: Sequence[digest.Summary]) -> list[str]:
+    """A few columns: every quantity's centre first, then intervals if there is room."""
+    centres: dict[str, None] = {}
+    intervals: dict[str, None] = {}
+    for result in results:
+        for name, quantity in result["posterior"].items():
+            if digest.is_label(quantity):
+                centres |= dict.fromkeys(
+                    f"{name}/{label}" for label, _ in digest.label_chances(quantity)
+                )
+                continue
+            centres[f"{name}/{'median' if quantity['mean'] is None else 'mean'}"] = None
+            if not digest.is_condition(result, name):
+                intervals |= dict.fromkeys([f"{name}/low", f"{name}/high"])
+    chosen = (
+        [*centres, *intervals] if len(centres) + len(intervals) < _MOST_COLUMNS else list(centres)
+    )
+    return [*chosen[: _MOST_COLUMNS - 1], "log_evidence"]
+
+
+def _codes(result: digest.Summary) -> str:
+    return " ".join(dict.fromkeys(warning["code"] for warning in result["warnings"]))
+
+
+def _table(
+    jobs: Sequence[Job], results: Sequence[digest.Summary | None], keys: list[str], main: list[str]
+) -> list[list[str]]:
+    rows = [[*short_keys(keys).values(), *main, "warnings"]]
+    for job, result in zip(jobs, results, strict=True):
+        numbers = digest.metrics(result) if result else {}
+        settings = [setting_text(job.settings.get(key, "")) for key in keys]
+        cells = [show(numbers.get(name, ""), 7 if name.endswith("/mean") else 5) for name in main]
+        rows.append([*settings, *cells, _codes(result) if result else "FAILED"])
+    return rows
+
+
+def _full_table(
+    jobs: Sequence[Job], results: Sequence[digest.Summary | None], keys: list[str]
+) -> list[list[object]]:
+    numbers = [digest.metrics(result) if result else {} for result in results]
+    names = list(dict.fromkeys(name for found in numbers for name in found))
+    rows: list[list[object]] = [["run", *keys, "status", *names, "warnings", "error", "folder"]]
+    for job, result, found in zip(jobs, results, numbers, strict=True):
+        settings = [job.settings.get(key) for key in keys]
+        rows.append(
+            [
+                job.record.name,
+                *(
+                    show(value, 15) if isinstance(value, list | dict | bool) else value
+                    for value in settings
+                ),
+                "FINISHED" if result else "FAILED",
+                *map(found.get, names),
+                _codes(result) if result else "",
+                job.error,
+                job.folder.as_posix(),
+            ]
+        )
+    return rows
+
+
+def _warnings(runs: Sequence[figures.SweepRun]) -> dict[str, tuple[int, str]]:
+    found: dict[str, tuple[int, str]] = {}
+    for run in runs:
+        messages = {w["code"]: w["message"] for w in reversed(run.result["warnings"])}
+        if run.result["checks_not_made"]:
+            messages["check not made"] = run.result["checks_not_made"][0]
+        for code, message in messages.items():
+            count, first = found.get(code, (0, f"{run.name}: {message}"))
+            found[code] = count + 1, first
+    return found
+
+
+def _write_report(
+    path: Path,
+    comparison: Comparison,
+    summary: Record,
+    jobs: Sequence[Job],
+    results: Sequence[digest.Summary | None],
+    images: Sequence[Path],
+) -> None:
+    from jinja2 import Environment, PackageLoader
+
+    template = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
+    ).get_template("report.html")
+    page = template.render(
+        summary=summary,
+        comparison=comparison,
+        runs=list(zip(jobs, results, comparison.table[1:], strict=True)),
+        failed=[job for job in jobs if job.error],
+        images={image.stem: base64.b64encode(image.read_bytes()).decode() for image in images},
+        show=show,
+    )
+    path.write_text(page, encoding="utf-8")

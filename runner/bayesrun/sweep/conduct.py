@@ -1,0 +1,122 @@
+"""Carries out one command, from its plan to its comparison."""
+
+import contextvars
+import uuid
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayesrun.compose.launcher import check_launcher
+from bayesrun.inference import blocks
+from bayesrun.request import Request
+from bayesrun.results.record import RECORD, read_result
+from bayesrun.sweep import workers
+from bayesrun.sweep.folders import Command, place
+from bayesrun.sweep.job import Job, run_job
+from bayesrun.sweep.plan import plan
+from bayesrun.tracking.recorder import Receipt, Recorder
+
+if TYPE_CHECKING:
+    from bayesrun.sweep.comparison import Comparison
+
+
+class Observer:
+    """Hears of progress as it happens."""
+
+    def answered(self, result: dict[str, Any]) -> None:
+        """A single run's answer, before its files are written."""
+
+    def progressed(self, what: str, done: int, total: int) -> None:
+        pass
+
+    def compared(self, comparison: "Comparison") -> None:
+        pass
+
+
+@dataclass
+class Outcome:
+    jobs: list[Job]
+    folder: Path = Path()
+    reused: int = 0
+    receipt: Receipt = field(default_factory=Receipt)
+    interruption: KeyboardInterrupt | None = None
+
+    @property
+    def failed(self) -> list[Job]:
+        return [job for job in self.jobs if job.error]
+
+
+def conduct(request: Request, recorder: Recorder | None, observer: Observer) -> Outcome:
+    outcome = Outcome(plan(request))
+    jobs = outcome.jobs
+    if request.hydra_overrides:
+        check_launcher(request.hydra_overrides)
+    if recorder:
+        recorder.open(jobs[0].record.experiment)
+    with place(jobs, is_sweep=request.multirun, resume=request.resume) as command:
+        outcome.folder = command.folder or jobs[0].folder
+        outcome.reused = sum(job.is_done for job in jobs)
+        try:
+            _run_and_log(request, jobs, command, recorder, observer)
+            if recorder:
+                observer.progressed("Logging to MLflow", 0, 0)
+                outcome.receipt = recorder.finish()
+        except KeyboardInterrupt as interruption:
+            outcome.interruption = interruption
+            if recorder:
+                outcome.receipt = recorder.finish(hurry=True)
+    return outcome
+
+
+def _run_and_log(
+    request: Request,
+    jobs: list[Job],
+    command: Command,
+    recorder: Recorder | None,
+    observer: Observer,
+) -> None:
+    sweep = command.id if command.folder else None
+    waiting = [job for job in jobs if not job.is_done]
+    for job in jobs:
+        if job.is_done and recorder:
+            recorder.log(job.folder, sweep)
+        if job.is_done and not sweep:
+            observer.answered(read_result(job.folder))
+    with closing(_finishing(request, waiting, command, observer)) as finishing:
+        for done, job in enumerate(finishing, len(jobs) - len(waiting) + 1):
+            job.is_done = True
+            if recorder and (job.folder / RECORD).exists():
+                recorder.log(job.folder, sweep, is_new=not command.is_resumed)
+            if sweep:
+                observer.progressed("Runs", done, len(jobs))
+    if command.folder:
+        from bayesrun.sweep.comparison import compare
+
+        observer.compared(compare(jobs, command))
+        if recorder:
+            recorder.log(command.folder, sweep, is_new=not command.is_resumed)
+
+
+def _finishing(
+    request: Request, jobs: Sequence[Job], command: Command, observer: Observer
+) -> Generator[Job, None, None]:
+    if not jobs:
+        return
+    if request.has_launcher:
+        folder = jobs[0].folder.parent / f".launcher-{uuid.uuid4().hex[:8]}"
+        pieces = request.jobs or workers.MOST_PIECES
+        for job in workers.through_launcher(jobs, request.hydra_overrides, pieces, folder):
+            if not command.folder and not job.error:
+                observer.answered(read_result(job.folder))
+            yield job
+    elif command.folder:
+        yield from workers.on_this_machine(jobs, request.jobs or blocks.usable_cores())
+    else:
+        context = contextvars.copy_context()
+        context.run(blocks.threads.set, request.jobs)
+        context.run(blocks.on_progress.set, partial(observer.progressed, "Computing"))
+        jobs[0].error = context.run(run_job, jobs[0], observer.answered)
+        yield jobs[0]

@@ -1,0 +1,97 @@
+"""One run: everything needed to do it anywhere, and the doing."""
+
+import time
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from bayesrun.errors import BayesrunError
+from bayesrun.inference import blocks
+from bayesrun.inference.solve import Solution
+from bayesrun.model.model import Model
+from bayesrun.plugin import registry
+from bayesrun.result import result_json
+from bayesrun.results.record import RECORD, Record, whole_or_nothing
+
+
+@dataclass
+class Job:
+    mapping: dict[str, Any]
+    settings: dict[str, Any]
+    """The swept keys' values."""
+    overrides: list[str]
+    record: Record
+    plugins: Sequence[Path]
+    folder: Path = Path()
+    is_done: bool = False
+    error: str | None = None
+
+
+def now() -> int:
+    return int(time.time() * 1000)
+
+
+@cache
+def _load_once(path: Path) -> None:
+    registry.load_file(path)
+
+
+def run_job(job: Job, on_answer: Callable[[dict[str, Any]], None] | None = None) -> str | None:
+    """Leaves a whole folder, of a result or of a failure. Returns the cause of a failure."""
+    record = replace(job.record, started=now())
+    try:
+        solution = Solution(Model(job.mapping))
+        result = result_json(solution, job.overrides, job.folder.as_posix())
+        if on_answer:
+            on_answer(result)
+        from bayesrun.results.writer import write_run
+
+        with whole_or_nothing(job.folder) as folder:
+            write_run(solution, result, record, folder)
+            replace(record, ended=now()).write(folder)
+    except BayesrunError as error:
+        return record_failure(job, str(error))
+    except BrokenPipeError:
+        raise
+    except MemoryError:
+        return record_failure(
+            job, "Out of memory. Use a smaller grid, or fewer jobs at once (jobs=1)."
+        )
+    except (Exception, SystemExit) as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = (
+            f"{error!r} in {place.filename}, line {place.lineno}. See {job.folder / 'error.txt'}."
+        )
+        return record_failure(job, cause, traceback.format_exc())
+    return None
+
+
+def record_failure(job: Job, cause: str, details: str = "") -> str:
+    from bayesrun.results.writer import write_experiment
+
+    try:
+        with whole_or_nothing(job.folder) as folder:
+            write_experiment(job.mapping, folder)
+            (folder / "error.txt").write_text(f"{cause}\n{details}", encoding="utf-8")
+            replace(job.record, started=now(), ended=now(), error=cause).write(folder)
+    except BayesrunError:
+        pass  # A full disk is already the cause, and the caller reports that.
+    return cause
+
+
+def prepare_worker(plugins: Iterable[Path], threads: int | None) -> None:
+    blocks.threads.set(threads)
+    blocks.on_progress.set(None)
+    for path in plugins:
+        _load_once(path)
+
+
+def run_piece(jobs: Sequence[Job], threads: int | None) -> None:
+    """A launcher's job. If the cluster requeues it, it carries on where it stopped."""
+    prepare_worker(jobs[0].plugins, threads)
+    for job in jobs:
+        if not (job.folder / RECORD).exists():
+            run_job(job)

@@ -1,0 +1,61 @@
+"""What a tracking URI means, and how to speak of it without its password."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+DEFAULT_PORT = 5000
+_PRIVATE = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_DISABLE_AGENT_HINT": "1",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+# Retries would hide a dead server for minutes, and a repeated request can make a run twice.
+_IMPATIENT = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "6",
+    "MLFLOW_ARTIFACT_UPLOAD_DOWNLOAD_TIMEOUT": "8",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
+}
+_SECRETS = re.compile(r"://[^:/@]*:(.+)@|[?&;](?:password|passwd|pwd|token|secret)=([^&;]+)", re.I)
+
+
+def prepare_environment() -> None:
+    """Must come before MLflow is imported, as its telemetry starts at import."""
+    os.environ.update(_PRIVATE)
+    for name, value in _IMPATIENT.items():
+        os.environ.setdefault(name, value)
+
+
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http://", "https://"))
+
+
+def sqlite_path(uri: str) -> Path | None:
+    return Path(uri.removeprefix("sqlite:///")).absolute() if uri.startswith("sqlite:///") else None
+
+
+def redact(text: str, uri: str) -> str:
+    for match in _SECRETS.finditer(uri):
+        secret = match[1] or match[2]
+        # A URL parser may quote a password cut at a character that it treats as special.
+        pieces = [piece for piece in re.split(r"[/@#?:]", secret) if len(piece) > 3]
+        for form in (secret, unquote(secret), *pieces):
+            is_short = len(form) <= 3
+            text = text.replace(f":{form}@", ":***@") if is_short else text.replace(form, "***")
+    return text
+
+
+def shown(uri: str) -> str:
+    if (path := sqlite_path(uri)) and path.is_relative_to(Path.cwd()):
+        return f"sqlite:///{path.relative_to(Path.cwd())}"
+    return redact(uri, uri)
+
+
+def ui_address(uri: str, port: int = DEFAULT_PORT) -> str:
+    if is_server(uri):
+        return re.sub(r"://.*@", "://", uri).partition("?")[0].rstrip("/")
+    return f"http://127.0.0.1:{port}"

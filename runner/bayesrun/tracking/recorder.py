@@ -1,0 +1,145 @@
+"""Logs folders as they finish, and never lets a failure to log cost a result."""
+
+import gc
+import queue
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayesrun.errors import BayesrunError
+from bayesrun.processes import Child
+from bayesrun.tracking import address
+
+if TYPE_CHECKING:
+    from bayesrun.tracking.logbook import Logbook
+
+_SECONDS_TO_FINISH = 2.0
+
+
+@dataclass
+class Receipt:
+    logged: int = 0
+    page: str | None = None
+    """In MLflow's UI, of what was logged last."""
+    errors: list[str] = field(default_factory=list)
+
+
+class Recorder:
+    """Logs in this process. `on_error` hears of a failure at once."""
+
+    def __init__(self, uri: str, on_error: Callable[[str], None] | None = None) -> None:
+        self._uri, self._on_error = uri, on_error
+        self._receipt = Receipt()
+        self._logbook: Logbook | None = None
+        self._is_down = False
+
+    def open(self, experiment: str) -> None:
+        self._attempt(lambda logbook: logbook.experiment_id(experiment))
+
+    def log(self, folder: Path, sweep: str | None = None, is_new: bool = False) -> None:
+        if page := self._attempt(lambda logbook: logbook.log(folder, sweep, is_new)):
+            self._receipt.logged += 1
+            self._receipt.page = page
+
+    def _attempt(self, action: Callable[["Logbook"], str]) -> str | None:
+        if self._is_down:
+            return None
+        from bayesrun.tracking.logbook import Logbook
+
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self._logbook = self._logbook or Logbook(self._uri)
+                return action(self._logbook)
+        except Exception as error:
+            # The product's own errors concern one folder or experiment; the rest, the whole store.
+            self._is_down = not isinstance(error, BayesrunError)
+            self._report(explain(error, self._uri))
+            return None
+
+    def _report(self, message: str) -> None:
+        if message not in self._receipt.errors:
+            self._receipt.errors.append(message)
+            if self._on_error:
+                self._on_error(message)
+
+    def finish(self, *, hurry: bool = False) -> Receipt:
+        return self._receipt
+
+    def close(self) -> None:
+        pass
+
+
+def explain(error: Exception, uri: str) -> str:
+    cause = str(error).strip().split("\n")[0][:2000] or repr(error)
+    if address.is_server(uri) and any(
+        word in cause for word in ("onnection", "imed out", "timeout")
+    ):
+        cause = "the server is down or does not answer"
+    return address.redact(
+        f"Cannot log to MLflow at {address.shown(uri)}: {cause.rstrip('.')}.", uri
+    )
+
+
+class BackgroundRecorder(Recorder):
+    """Logs in a child process, so that MLflow's second of start-up overlaps with the work."""
+
+    def __init__(self, uri: str, on_error: Callable[[str], None] | None = None) -> None:
+        super().__init__(uri, on_error)
+        self._child = Child(_serve, uri, on_error)
+
+    def _send(self, *message: Any) -> None:
+        try:
+            self._child.connection.send(message)
+        except OSError:
+            self._is_down = True
+
+    def open(self, experiment: str) -> None:
+        self._send("open", experiment)
+
+    def log(self, folder: Path, sweep: str | None = None, is_new: bool = False) -> None:
+        self._send("log", folder, sweep, is_new)
+
+    def finish(self, *, hurry: bool = False) -> Receipt:
+        self._send("hurry" if hurry else "finish")
+        try:
+            if self._child.connection.poll(2 * _SECONDS_TO_FINISH if hurry else None):
+                self._receipt = self._child.receive()
+        except EOFError:
+            self._report(f"The process that logs to MLflow died ({self._child.end()}).")
+        return self._receipt
+
+    def close(self) -> None:
+        self._child.end()
+
+
+def _serve(connection: Connection, uri: str, on_error: Callable[[str], None] | None) -> None:
+    inbox: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
+    deadline = [float("inf")]
+
+    def listen() -> None:
+        try:
+            while True:
+                inbox.put(message := connection.recv())
+                if message == ("hurry",):
+                    deadline[0] = time.monotonic() + _SECONDS_TO_FINISH
+        except (EOFError, OSError):
+            deadline[0] = 0
+
+    threading.Thread(target=listen, daemon=True).start()
+    # Collecting garbage while MLflow is imported and opened would double the time that takes.
+    gc.disable()
+    import bayesrun.tracking.logbook  # noqa: F401
+
+    recorder = Recorder(uri, on_error)
+    while (message := inbox.get())[0] in ("open", "log") and time.monotonic() < deadline[0]:
+        getattr(recorder, message[0])(*message[1:])
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
+    connection.send(recorder.finish())
+    threading.Event().wait()

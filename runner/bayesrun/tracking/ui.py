@@ -1,0 +1,91 @@
+"""Starts MLflow's UI on the store, with one worker, on this machine's loopback only."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+from bayesrun.errors import BayesrunError
+from bayesrun.processes import Child
+from bayesrun.tracking import address
+from bayesrun.tracking.recorder import explain
+
+
+def serve(uri: str, port: int | None, on_ready: Callable[[str], None]) -> None:
+    """Runs until interrupted. A tracking server is its own UI, so that only gets a link."""
+    if (database := address.sqlite_path(uri)) and not database.exists():
+        raise BayesrunError(
+            f"There is no store at {address.shown(uri)} yet. "
+            "Run an experiment first, such as: bayesrun -m experiment=locomotive"
+        )
+    if address.is_server(uri):
+        on_ready(address.ui_address(uri) + _latest_page(uri))
+        return
+    port = _free_port(port)
+    server = Child(_run_server, uri, port, group=True)
+    try:
+        page, problem = server.receive()
+        while not problem and not _is_listening(port):
+            problem = server.connection.poll(0.1) and server.receive()[1]
+        if not problem:
+            on_ready(address.ui_address(uri, port) + page)
+            problem = server.receive()[1]
+        raise BayesrunError(problem)
+    finally:
+        server.end()
+
+
+def _latest_page(uri: str) -> str:
+    from bayesrun.tracking.logbook import Logbook
+
+    try:
+        return Logbook(uri).latest_page()
+    except Exception as error:
+        raise BayesrunError(explain(error, uri).replace("log to", "open")) from None
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in [address.DEFAULT_PORT, 0] if wanted is None else [wanted]:
+        try:
+            with socket.create_server(("127.0.0.1", port)) as probe:
+                return int(probe.getsockname()[1])
+        except (OSError, OverflowError) as error:
+            problem = error
+    raise BayesrunError(f"Cannot use port {wanted}: {problem}. Choose another with --port.")
+
+
+def _run_server(connection: Connection, uri: str, port: int) -> None:
+    try:
+        connection.send((_latest_page(uri), None))
+    except BayesrunError as error:
+        connection.send((None, str(error)))
+    else:
+        # The URI goes by the environment, as any user of the machine can read a command line.
+        lean = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+        command = [
+            sys.executable,
+            "-m",
+            "mlflow",
+            "server",
+            "--host",
+            "127.0.0.1",
+            "--port",
+            str(port),
+        ]
+        command += ["--workers", "1", "--no-serve-artifacts"]
+        with tempfile.TemporaryFile("w+") as log:
+            subprocess.run(command, env=os.environ | lean, stdout=log, stderr=log, check=False)
+            log.seek(0)
+            connection.send(
+                (None, address.redact(f"MLflow's UI stopped: {log.read()[-500:]}", uri))
+            )
+    time.sleep(60)

@@ -1,0 +1,82 @@
+"""A saved view of MLflow's runs page that shows one sweep as a comparison.
+
+MLflow does not document the format, so a test opens it in a browser.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+from bayesrun.results.record import Record
+from bayesrun.tracking.entries import curve_keys, member_tag, safe_key
+
+_WORKFLOW = "workflowType=machine_learning"
+_MOST_CHARTS = 8
+
+
+def runs_page(experiment_id: str) -> str:
+    return f"/#/experiments/{experiment_id}/runs?{_WORKFLOW}"
+
+
+def run_page(experiment_id: str, run_id: str) -> str:
+    return f"/#/experiments/{experiment_id}/runs/{run_id}?{_WORKFLOW}"
+
+
+def _filter(sweep: str) -> str:
+    return f"tags.`{member_tag(sweep)}` = 'run'"
+
+
+def sweep_page(experiment_ids: Sequence[str], sweep: str) -> str:
+    if len(experiment_ids) == 1:
+        return f"{runs_page(experiment_ids[0])}&viewStateShareKey={sweep}"
+    listed = quote(json.dumps(list(experiment_ids), separators=(",", ":")))
+    return f"/#/compare-experiments/s?experiments={listed}&{_WORKFLOW}&viewStateShareKey={sweep}"
+
+
+def saved_view(summary: Record) -> tuple[str, str]:
+    """The key and value of the experiment's tag."""
+    shown = summary.comparison
+    lines = [curve_keys(name, curve) for name, curve in shown["curves"]]
+    lines += [(safe_key(f"trace/{name}"), None) for name in shown["series"]]
+    charts = [
+        _chart(i, *keys, shown["runs"])
+        for i, keys in enumerate(list(dict.fromkeys(lines))[:_MOST_CHARTS])
+    ]
+    state = {
+        "searchFilter": _filter(summary.command),
+        "selectedColumns": [
+            *(f"params.`{safe_key(key)}`" for key in shown["swept"][:12]),
+            *(f"metrics.`{safe_key(key)}`" for key in shown["metrics"][:12]),
+            "tags.`bayesrun.warnings`",
+        ],
+        "orderByKey": "tags.`bayesrun.run`",
+        "orderByAsc": True,
+        "runsHiddenMode": "SHOW_ALL",
+        "isAccordionReordered": True,
+        "compareRunSections": [
+            {"uuid": "sweep", "name": "Posteriors", "display": True, "isReordered": True}
+        ],
+        "compareRunCharts": charts,
+    }
+    view = {"name": summary.name, "createdAt": summary.started, "state": json.dumps(state)}
+    return f"mlflow.sharedViewState.{summary.command}", json.dumps(view)
+
+
+def _chart(index: int, heights: str, positions: str | None, runs: int) -> dict[str, Any]:
+    return {
+        "uuid": f"sweep-{index}",
+        "type": "LINE",
+        "metricSectionId": "sweep",
+        "metricKey": heights,
+        "xAxisKey": "metric" if positions else "step",
+        "selectedXAxisMetricKey": positions or "",
+        "useGlobalXaxisKey": False,
+        "runsCountToCompare": runs,
+        "scaleType": "linear",
+        "xAxisScaleType": "linear",
+        "lineSmoothness": 0,
+        "range": {},
+        "deleted": False,
+        "isGenerated": False,
+    }
