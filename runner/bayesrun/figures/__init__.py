@@ -30,9 +30,7 @@ def save_run_figures(solution: "Solution", folder: Path) -> None:
     """Write NAME.png for each figure that applies to the run."""
     from bayesrun.figures.png import save
 
-    for name in _HEADINGS:
-        if chart := _chart(solution, name):
-            save(chart, folder / f"{name}.png")
+    save({folder / f"{name}.png": chart for name in _HEADINGS if (chart := _chart(solution, name))})
 
 
 def figure(solution: "Solution", name: str) -> "Figure":
@@ -51,14 +49,11 @@ def save_sweep_figures(runs: Sequence[SweepRun], folder: Path) -> list[Path]:
     from bayesrun.figures.png import save
     from bayesrun.figures.summaries import summaries_chart
 
-    written = []
-    for name, describe in (("posteriors", posteriors_chart), ("summaries", summaries_chart)):
-        with np.errstate(all="ignore"):
-            chart = describe(runs)
-        if chart.panels:
-            written.append(folder / f"{name}.png")
-            save(chart, written[-1])
-    return written
+    with np.errstate(all="ignore"):
+        charts = {"posteriors": posteriors_chart(runs), "summaries": summaries_chart(runs)}
+    drawn = {folder / f"{name}.png": chart for name, chart in charts.items() if chart.panels}
+    save(drawn)
+    return list(drawn)
 
 
 def warm_up() -> None:

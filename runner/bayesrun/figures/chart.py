@@ -28,9 +28,6 @@ class Style:
     alpha: float = 1
     filled: bool = False
 
-    def unlabelled(self) -> "Style":
-        return replace(self, label=None)
-
 
 # The rules often agree, so each must show through those drawn after it.
 RULE_STYLES = {
@@ -91,6 +88,14 @@ class Frame:
     heading: str
     panels: tuple[PanelFrame, ...]
     legend: tuple[Style, ...]
+
+    def without_limits(self) -> "Frame":
+        def bare(scale: Scale) -> Scale:
+            return replace(scale, low=0, high=0, whole=False)
+
+        return replace(
+            self, panels=tuple(replace(p, x=bare(p.x), y=bare(p.y)) for p in self.panels)
+        )
 
 
 @dataclass(frozen=True)

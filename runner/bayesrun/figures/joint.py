@@ -8,7 +8,7 @@ from contourpy import contour_generator
 
 from bayesrun.arrays import Array
 from bayesrun.figures import scales
-from bayesrun.figures.chart import MOST_PANELS, Heat, Mark, Panel, Paths, Style, dots
+from bayesrun.figures.chart import Heat, Mark, Panel, Paths, Style, dots
 from bayesrun.figures.colours import RED
 from bayesrun.inference import views
 from bayesrun.inference.solve import Solution
@@ -16,7 +16,6 @@ from bayesrun.inference.views import Side
 from bayesrun.text import show
 
 _FEWEST_FOR_CONTOURS = 13
-_MOST_CELLS = 30_000_000
 _BLUES = ("#d3e5f3", "#86b9dc", "#2b7bba")
 
 
@@ -25,21 +24,19 @@ def panels(solution: Solution) -> list[Panel]:
     if len(names) < 2:
         return []
     sides = [views.side_of(solution, name) for name in names]
-    # Axes that no term joins can have a product far larger than any table of the run's.
-    pairs = [p for p in combinations(sides, 2) if views.pair_cells(solution, *p) <= _MOST_CELLS]
-    return [_panel(solution, *pair) for pair in pairs[: MOST_PANELS + 1]]
+    return [_panel(solution, *pair) for pair in combinations(sides, 2)]
 
 
 def _panel(solution: Solution, across: Side, up: Side) -> Panel:
-    mass = views.pair_mass(solution, across, up).T
-    heights = mass / np.outer(up.widths, across.widths)
-    heights /= heights.max()
+    heights, mass = (table.T for table in views.pair_heights(solution, across, up))
     x_edges, y_edges = _edges(across), _edges(up)
-    if across.labels or up.labels or min(mass.shape) < _FEWEST_FOR_CONTOURS:
+    if across.names or up.names or min(mass.shape) < _FEWEST_FOR_CONTOURS:
         x, y = _cell_scale(across, x_edges), _cell_scale(up, y_edges)
         return Panel(x, y, [Heat(x_edges, y_edges, heights)], "darker is more probable")
     shares = sorted({0.5, solution.summary["level"], 0.99}, reverse=True)
-    contours = contour_generator(across.values, up.values, heights, fill_type="OuterOffset")
+    contours = contour_generator(
+        across.axis.values, up.axis.values, heights, fill_type="OuterOffset"
+    )
     marks: list[Mark] = []
     floors = views.enclosing_heights(heights, mass, shares)
     for share, floor, colour in zip(shares, floors, _BLUES, strict=False):
@@ -47,23 +44,26 @@ def _panel(solution: Solution, across: Side, up: Side) -> Panel:
         outlines = [part for points, cuts in regions for part in np.split(points, cuts[1:-1])]
         label = f"{show(100 * share)}% of the probability"
         marks.append(Paths(outlines, Style(colour, label, filled=True)))
-    best = [solution.summary["map"][side.name] for side in (across, up)]
+    best = [solution.summary["map"][side.axis.name] for side in (across, up)]
     marks.append(dots([best[0]], [best[1]], Style(RED, "MAP", marker="X", size=10)))
     x, y = (
-        scales.spanning(side.name, side.values, log=side.log, pad=0.02) for side in (across, up)
+        scales.spanning(side.axis.name, side.axis.values, log=side.log, pad=0.02)
+        for side in (across, up)
     )
     return Panel(x, y, marks)
 
 
 def _edges(side: Side) -> Array:
-    at = np.log(side.values) if side.log else side.values
+    if side.names:
+        return np.arange(len(side.names) + 1) - 0.5
+    at = np.log(side.axis.values) if side.log else side.axis.values
     gaps = np.diff(at) / 2 if len(at) > 1 else np.array([0.5])
     edges = np.concatenate([at[:1] - gaps[0], at[:-1] + gaps[: len(at) - 1], at[-1:] + gaps[-1]])
     return np.exp(edges) if side.log else edges
 
 
 def _cell_scale(side: Side, edges: Array) -> scales.Scale:
-    if side.labels:
-        return scales.categories(side.name, side.labels)
-    scale = scales.Scale(side.name, edges[0], edges[-1], side.log)
-    return replace(scale, whole=not (side.values % 1).any())
+    if side.names:
+        return scales.categories(side.axis.name, side.names)
+    scale = scales.Scale(side.axis.name, edges[0], edges[-1], side.log)
+    return replace(scale, whole=not (side.axis.values % 1).any())

@@ -1,23 +1,24 @@
 """Places a frame's parts, in pixels, from the widths of its text. No trial drawing is needed."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from bayesrun.figures.chart import Frame, PanelFrame, Style
 from bayesrun.figures.lettering import Lettering, fit
 from bayesrun.figures.scales import Scale, tick_labels, ticks
 
 HEADING_SIZE, TITLE_SIZE, SMALL_SIZE = 15, 12.5, 11
-SLANT = 35
+SLANT = 45
 EDGE = 14
 _HEADING, _TITLE, _LINE, _LEGEND_ROW, _LEGEND_KEY = 44, 28, 17, 22, 62
-_LONGEST_NAME, _LEAST_HEIGHT = 170, 180
+_LONGEST_NAME, _USUAL_NUMBER, _LEAST_HEIGHT = 150, 46, 180
 
 
 @dataclass(frozen=True)
 class Legend:
-    entries: list[tuple[Style, Lettering]]
+    entries: tuple[tuple[Style, Lettering], ...]
     columns: int
+    width: int
 
     @property
     def height(self) -> int:
@@ -26,11 +27,18 @@ class Legend:
 
 @dataclass(frozen=True)
 class Ticks:
-    most: int
+    """Layouts that differ only in their ticks' values are equal, and can share a figure."""
+
+    most: int = field(compare=False)
     """For numbers, how many intervals at most."""
-    names: dict[int, Lettering]
-    widest: float
+    names: dict[int, Lettering] = field(compare=False)
+    widest: float = field(compare=False)
     slanted: bool = False
+
+    @property
+    def depth(self) -> float:
+        """How far the labels of an x axis reach below it."""
+        return 8 + _LINE + self.slanted * self.widest * math.sin(math.radians(SLANT))
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,8 @@ class Place:
     bottom: int
     width: int
     height: int
-    title_baseline: int
+    legend_top: tuple[int, int]
+    """The middle of its upper edge."""
     x_ticks: Ticks
     y_ticks: Ticks
     legend: Legend
@@ -49,7 +58,7 @@ class Place:
 class Layout:
     width: int
     height: int
-    places: list[Place]
+    places: tuple[Place, ...]
     legend: Legend
 
 
@@ -65,36 +74,34 @@ def lay_out(frame: Frame) -> Layout:
     lefts = [max(left for left, _ in margins[i % columns :: columns]) for i in range(count)]
     widths = [cell - left - right for left, (_, right) in zip(lefts, margins, strict=True)]
     x_ticks = [_x_ticks(p.x, room) for p, room in zip(frame.panels, widths, strict=True)]
-    legends = [_legend(p.legend, room) for p, room in zip(frame.panels, widths, strict=True)]
-    titles = [_TITLE * any(frame.panels[i].has_title for i in row) for row in rows]
-    keys = [max(legends[i].height for i in row) + 8 for row in rows]
-    feet = [max(_foot(x_ticks[i]) for i in row) for row in rows]
+    legends = [_legend(panel.legend, cell - EDGE) for panel in frame.panels]
+    titles = [_TITLE * any(frame.panels[i].has_title for i in row) + 8 for row in rows]
+    keys = [max(legends[i].height for i in row) for row in rows]
+    feet = [max(round(x_ticks[i].depth) + _LINE + 18 for i in row) for row in rows]
     taken = _HEADING + sum(titles + keys + feet) + legend.height + 4
     slide = 540 if len(rows) == 1 else 720
     height = max((slide - taken) // len(rows), _LEAST_HEIGHT + 100 * (len(rows) == 1))
     total = max(taken + height * len(rows), slide)
     places, top = [], total - _HEADING
     for row, title, key, foot in zip(rows, titles, keys, feet, strict=True):
-        bottom, baseline = top - title - key - height, top - title + 4
+        bottom = top - title - height
         for column, i in enumerate(row):
-            box = column * cell + lefts[i], bottom, widths[i], height
-            places.append(Place(*box, baseline, x_ticks[i], y_ticks[i], legends[i]))
-        top = bottom - foot
-    return Layout(width, total, places, legend)
+            left = column * cell + lefts[i]
+            middle = min(left + widths[i] // 2, (column + 1) * cell - legends[i].width // 2)
+            box = left, bottom, widths[i], height
+            places.append(Place(*box, (middle, bottom - foot), x_ticks[i], y_ticks[i], legends[i]))
+        top = bottom - foot - key
+    return Layout(width, total, tuple(places), legend)
 
 
 def _margins(panel: PanelFrame, y_ticks: Ticks, cell: int) -> tuple[int, int]:
     """Room for the y axis, and for labels of the x axis that hang over its ends."""
-    left = EDGE + _LINE + 20 + y_ticks.widest
+    left = EDGE + _LINE + 20 + max(y_ticks.widest, _USUAL_NUMBER)
     x_ticks = _x_ticks(panel.x, cell - left - 40)
     if x_ticks.slanted:
-        return round(max(left, x_ticks.names[0].width * math.cos(math.radians(SLANT)))), 10
-    return round(left), 10 if panel.x.names else round(max(x_ticks.widest / 2, 10))
-
-
-def _foot(x_ticks: Ticks) -> int:
-    slant = x_ticks.widest * math.sin(math.radians(SLANT)) if x_ticks.slanted else 0
-    return round(2 * _LINE + 26 + slant)
+        return round(max(left, EDGE + x_ticks.widest * math.cos(math.radians(SLANT)))), 10
+    overhang = 0 if panel.x.names else x_ticks.widest / 2
+    return round(max(left, EDGE + overhang)), round(max(overhang, _USUAL_NUMBER / 2))
 
 
 def _number_ticks(scale: Scale, most: int) -> Ticks:
@@ -117,23 +124,24 @@ def _x_ticks(scale: Scale, room: float) -> Ticks:
         level = _name_ticks(scale, max(int(room / 16), 1), room)
         if (level.widest + 6) * len(level.names) <= room:
             return level
-        return _name_ticks(scale, max(int(room / 26), 1), _LONGEST_NAME, slanted=True)
-    for most in range(9, 1, -1):
-        found = _number_ticks(scale, most)
-        if (found.widest + 18) * (len(ticks(scale, most)) + scale.log) <= room:
-            break
-    return found
+        return _name_ticks(scale, max(int(room / 22), 1), _LONGEST_NAME, slanted=True)
+    for most in range(9, 2, -1):
+        found, count = _number_ticks(scale, most), len(ticks(scale, most))
+        if count > 1 and (found.widest + 18) * (count + scale.log) <= room:
+            return found
+    return replace(_number_ticks(scale, 6), slanted=True)
 
 
 def _legend(styles: tuple[Style, ...], room: float) -> Legend:
-    labels = [fit(style.label or "", SMALL_SIZE, room - _LEGEND_KEY) for style in styles]
-    entries = list(zip(styles, labels, strict=True))
+    longest = room / (2 if len(styles) > 5 else 1) - _LEGEND_KEY
+    labels = [fit(style.label or "", SMALL_SIZE, longest) for style in styles]
+    entries = tuple(zip(styles, labels, strict=True))
     for depth in range(1, len(labels) + 1):
         columns = math.ceil(len(labels) / depth)
         # matplotlib fills columns in turn, and makes the first ones the longer.
         short, extra = divmod(len(labels), columns)
         starts = [i * short + min(i, extra) for i in range(columns + 1)]
         widths = (max(x.width for x in labels[starts[i] : starts[i + 1]]) for i in range(columns))
-        if sum(widths) + _LEGEND_KEY * columns - 18 <= room:
-            return Legend(entries, columns)
-    return Legend(entries, 1)
+        if (width := sum(widths) + _LEGEND_KEY * columns - 18) <= room:
+            return Legend(entries, columns, round(width))
+    return Legend(entries, 1, round(room))

@@ -7,7 +7,8 @@ import numpy as np
 
 from bayesrun.arrays import Array, Scope, weighted_sum
 from bayesrun.inference.curves import indices_at
-from bayesrun.inference.predict import Outlook, _invert, cell_scope, expect, outcomes_of
+from bayesrun.inference.inversion import invert_cdf
+from bayesrun.inference.predict import Outlook, expect, outcomes_of
 from bayesrun.inference.rows import TermRows
 from bayesrun.inference.solve import Solution
 from bayesrun.plugin import tails
@@ -92,7 +93,7 @@ class Forecast:
         for rows in self._terms:
             table = self._solution.belief.marginal(rows.axes)
             cells = indices_at(table.reshape(-1), (np.arange(count) + 0.5) / count)
-            outlook = Outlook.of(rows, cell_scope(grid, table.shape, cells) | columns, {})
+            outlook = Outlook.of(rows, grid.cell_scope(table.shape, cells) | columns, {})
             weights = np.full((len(self._columns["row"]), count), 1 / count)
             parts.append((outlook, weights if outlook.live is None else weights * outlook.live))
         return parts
@@ -126,4 +127,4 @@ class Forecast:
         guess = np.tile(np.nan_to_num(self.means["mean"], posinf=0, neginf=0), 2)
         levels = np.repeat(self._shares, len(guess) // 2)
         width = float(np.abs(guess).mean()) / 2 or 1.0
-        return _invert(cdf, levels, guess, width, whole).reshape(2, -1)
+        return invert_cdf(cdf, levels, guess, width, whole).reshape(2, -1)

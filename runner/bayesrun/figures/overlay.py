@@ -9,11 +9,13 @@ from bayesrun import digest
 from bayesrun.figures import scales
 from bayesrun.figures.chart import Chart, Line, Mark, Panel, Paths, Style, dots, grouped_bars
 from bayesrun.figures.colours import GREY, PALETTE, shade
-from bayesrun.figures.posterior import height_title, label_scale, plotted
-from bayesrun.figures.runs import SweepRun, by_influence, settings_of
+from bayesrun.figures.posterior import chances_of, height_title, label_scale, plotted
+from bayesrun.figures.runs import SweepRun, by_influence, highest_chances, settings_of
 from bayesrun.inference.curves import MOST_BARS, Curve
+from bayesrun.inference.views import spread
 
 _SHADES, _KEYED_SHADES, _DASHES = 36, 7, ("-", "--", ":", "-.")
+_VISIBLE = 0.004
 _Groups = dict[Style, list[Curve]]
 
 
@@ -45,7 +47,7 @@ def _styles(runs: Sequence[SweepRun]) -> tuple[list[Style], list[Style], str]:
         by_value = [Style(c, name) for c, name in zip(PALETTE, setting.names, strict=False)]
     else:
         by_value = [Style(shade(round(i / (count - 1) * _SHADES) / _SHADES)) for i in range(count)]
-        keyed = np.linspace(0, count - 1, _KEYED_SHADES).round().astype(int)
+        keyed = spread(count, _KEYED_SHADES)
         legend = [replace(by_value[i], label=setting.names[i], width=5) for i in keyed]
     by_value.append(Style(GREY, "not set"))
     return [by_value[code] for code in setting.codes], legend, f", coloured by {setting.key}"
@@ -62,14 +64,15 @@ def _number_panel(name: str, groups: _Groups) -> Panel:
     for style, group in groups.items():
         points = [np.column_stack(plotted(line)) for line in group]
         peaks += [part[:, 1].max() for part in points]
-        ends += [part[[0, -1], 0] for part in points]
+        ends += [p[p[:, 1] >= _VISIBLE * p[:, 1].max()][[0, -1], 0] for p in points]
         if len(lines) > len(PALETTE):
             style = replace(style, width=1.3, alpha=_faintness(len(lines)))
         marks.append(Paths(points, style))
         few = [p for p in points if len(p) <= MOST_BARS and group[0].kind == "probability"]
         if few:
             x, y = np.concatenate(few).T
-            marks.append(dots(x, y, style.unlabelled()))
+            marks.append(dots(x, y, replace(style, label=None)))
+            ends.append(np.array([x.min(), x.max()]))
     starts, stops = np.transpose(ends)
     # Posteriors of very different sizes would squeeze the smaller into a line.
     log = lines[0].log or (starts.min() > 0 and stops.max() > 50 * stops.min())
@@ -78,13 +81,8 @@ def _number_panel(name: str, groups: _Groups) -> Panel:
 
 
 def _label_panel(name: str, groups: _Groups) -> Panel:
-    tables = {
-        style: [dict(zip(map(str, line.x), line.y, strict=True)) for line in group]
-        for style, group in groups.items()
-    }
-    highest: dict[str, float] = {}
-    for table in (table for group in tables.values() for table in group):
-        highest |= {label: max(p, highest.get(label, 0)) for label, p in table.items()}
+    tables = {style: [chances_of(line) for line in group] for style, group in groups.items()}
+    highest = highest_chances(table for group in tables.values() for table in group)
     x = label_scale(name, highest)
     at = np.arange(len(x.names))
     chances = {
@@ -94,7 +92,7 @@ def _label_panel(name: str, groups: _Groups) -> Panel:
     count = sum(map(len, chances.values()))
     if count == len(chances) <= len(PALETTE):
         marks = grouped_bars(at, [(rows[0], style) for style, rows in chances.items()], 0.8)
-        return Panel(x, scales.Scale("probability", 0, 1.03), marks)
+        return Panel(x, scales.heights("probability", max(highest.values())), marks)
     marks, done = [], 0
     for style, rows in chances.items():
         offsets = (done + np.arange(len(rows)) + 0.5) / count * 0.8 - 0.4

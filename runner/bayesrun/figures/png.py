@@ -1,74 +1,106 @@
-"""Saves charts quickly: a frame is rasterised once, and each run draws only its marks on a copy."""
+"""Saves charts quickly, by drawing only what the last similar chart lacked.
 
+Making a figure costs five times what its ticks do, and a sweep's runs often share even those.
+"""
+
+import struct
+import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox, Transform
-from PIL import Image
+from matplotlib.transforms import Transform
 
 from bayesrun.arrays import Array
 from bayesrun.figures.chart import Chart, Frame, Line, Panel, Style
 from bayesrun.figures.colours import INK
 from bayesrun.figures.layout import Layout, lay_out
 from bayesrun.figures.lettering import DPI
-from bayesrun.figures.render import artist_of, draw_frame, house_style, title_of
+from bayesrun.figures.render import artist_of, draw_frame, house_style, set_limits, title_of
 from bayesrun.figures.scales import Scale
 
 
 @dataclass(frozen=True)
 class _Backdrop:
+    figure: Figure
     plan: Layout
     pixels: Array
     to_pixels: list[Transform]
-    boxes: list[Bbox]
 
 
-@lru_cache(maxsize=24)
-def _backdrop(frame: Frame) -> _Backdrop:
-    plan = lay_out(frame)
-    figure = draw_frame(frame, plan)
-    renderer = RendererAgg(plan.width, plan.height, DPI)
-    figure.draw(renderer)
-    return _Backdrop(
-        plan,
-        np.array(renderer.buffer_rgba()),
-        [axes.transData.frozen() for axes in figure.axes],
-        [axes.bbox.frozen() for axes in figure.axes],
-    )
-
-
-def save(chart: Chart, path: Path | BytesIO) -> None:
+def save(charts: Mapping[Path, Chart]) -> None:
     with house_style():
-        backdrop = _backdrop(chart.frame())
-        plan = backdrop.plan
-        renderer = RendererAgg(plan.width, plan.height, DPI)
-        pixels = np.asarray(renderer.buffer_rgba())
-        pixels[...] = backdrop.pixels
-        for i, panel in enumerate(chart.shown):
-            for artist in map(artist_of, panel.marks):
-                artist.set_transform(backdrop.to_pixels[i])
-                artist.set_clip_box(backdrop.boxes[i])
-                artist.set_figure(_host())
-                artist.draw(renderer)
-            title = title_of(panel.title, plan.places[i])
-            title.set_figure(_host())
-            title.draw(renderer)
-    image = Image.frombytes("RGB", (plan.width, plan.height), pixels.data, "raw", "RGBX")
-    image.save(path, "PNG", compress_level=1)
-
-
-@lru_cache(maxsize=1)
-def _host() -> Figure:
-    """Artists ask their figure for its resolution."""
-    return Figure(dpi=DPI)
+        for path, chart in charts.items():
+            path.write_bytes(_encode(_pixels(chart)))
 
 
 def rehearse() -> None:
-    """Draw a little of everything, to fill matplotlib's and Pillow's caches."""
+    """Draw a little of everything, to fill matplotlib's caches."""
     scale = Scale("x", 0, 1)
-    save(Chart("x", [Panel(scale, scale, [Line([0, 1], [0, 1], Style(INK, "x"))], "x")]), BytesIO())
+    with house_style():
+        _pixels(Chart("x", [Panel(scale, scale, [Line([0, 1], [0, 1], Style(INK, "x"))], "x")]))
+
+
+def _pixels(chart: Chart) -> Array:
+    backdrop = _with_ticks(chart.frame())
+    figure, plan = backdrop.figure, backdrop.plan
+    renderer = _renderer(plan, backdrop.pixels)
+    for i, panel in enumerate(chart.shown):
+        marks = [artist_of(mark) for mark in panel.marks]
+        for artist in marks:
+            artist.set_transform(backdrop.to_pixels[i])
+            artist.set_clip_box(figure.axes[i].bbox)
+        for artist in (*marks, title_of(panel.title, plan.places[i])):
+            artist.set_figure(figure)
+            artist.draw(renderer)
+    return np.asarray(renderer.buffer_rgba())
+
+
+def _encode(pixels: Array) -> bytes:
+    """An RGB PNG with unfiltered rows. Pillow's search for each row's filter doubles the cost."""
+    height, width, _ = pixels.shape
+    rows = np.zeros((height, 1 + 3 * width), dtype=np.uint8)
+    for channel in range(3):
+        rows[:, 1 + channel :: 3] = pixels[..., channel]
+    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows.data, 1), b"IEND"
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+def _renderer(plan: Layout, pixels: Array | int) -> RendererAgg:
+    renderer = _canvas(plan.width, plan.height)
+    np.asarray(renderer.buffer_rgba())[...] = pixels
+    return renderer
+
+
+@lru_cache(maxsize=4)
+def _canvas(width: int, height: int) -> RendererAgg:
+    """matplotlib keeps its measurements of text for each renderer."""
+    return RendererAgg(width, height, DPI)
+
+
+@lru_cache(maxsize=24)
+def _with_ticks(frame: Frame) -> _Backdrop:
+    plan = lay_out(frame)
+    figure, pixels = _without_ticks(frame.without_limits(), plan)
+    set_limits(figure, frame, plan)
+    renderer = _renderer(plan, pixels)
+    for axes in figure.axes:
+        for artist in (axes.xaxis, axes.yaxis, *axes.spines.values()):
+            artist.draw(renderer)
+    to_pixels = [axes.transData.frozen() for axes in figure.axes]
+    return _Backdrop(figure, plan, np.array(renderer.buffer_rgba()), to_pixels)
+
+
+@lru_cache(maxsize=12)
+def _without_ticks(frame: Frame, plan: Layout) -> tuple[Figure, Array]:
+    figure, renderer = draw_frame(frame, plan), _renderer(plan, 255)
+    for artist in (*figure.texts, *figure.legends, *(axes.get_legend() for axes in figure.axes)):
+        if artist:
+            artist.draw(renderer)
+    return figure, np.array(renderer.buffer_rgba())

@@ -7,8 +7,8 @@ import numpy as np
 from bayesrun import digest
 from bayesrun.arrays import Array
 from bayesrun.figures import scales
-from bayesrun.figures.chart import Line, Mark, Panel, Style, band, grouped_bars
-from bayesrun.figures.colours import BLUE, GREY, INK, ORANGE, PALE
+from bayesrun.figures.chart import Line, Mark, Panel, Style, band, bars, grouped_bars
+from bayesrun.figures.colours import BLUE, GREY, INK, PALE
 from bayesrun.inference import curves
 from bayesrun.inference.curves import MOST_BARS, Curve, curve
 from bayesrun.inference.quantities import Quantity
@@ -16,7 +16,7 @@ from bayesrun.inference.solve import Solution
 from bayesrun.inference.views import prior_quantities
 from bayesrun.text import show
 
-MOST_LABELS = 16
+MOST_LABELS = 12
 _POSTERIOR = Style(BLUE, "posterior", width=2.6)
 _PRIOR_LINE, _PRIOR_BARS = Style(GREY, "prior", dash="--"), Style(PALE, "prior")
 
@@ -42,6 +42,10 @@ def height_title(line: Curve) -> str:
     return "probability" if line.kind != "density" else "density" + " per decade" * line.log
 
 
+def chances_of(line: Curve) -> dict[str, float]:
+    return dict(zip(map(str, line.x), line.y, strict=True))
+
+
 def likeliest(chances: dict[str, float], most: int = MOST_LABELS) -> list[str]:
     """In their own order."""
     kept = set(sorted(chances, key=lambda label: -chances[label])[:most])
@@ -55,20 +59,18 @@ def label_scale(name: str, chances: dict[str, float]) -> scales.Scale:
 
 
 def _label_panel(solution: Solution, quantity: Quantity, prior: Quantity | None) -> Panel:
-    def chances(of: Quantity) -> dict[str, float]:
-        line = curve(of, solution.model.vocabulary.labels)
-        return dict(zip(map(str, line.x), line.y, strict=True))
-
-    posterior = chances(quantity)
+    labels = solution.model.vocabulary.labels
+    posterior = chances_of(curve(quantity, labels))
     x = label_scale(quantity.name, posterior)
-    tables = [*([(chances(prior), _PRIOR_BARS)] if prior else []), (posterior, _POSTERIOR)]
+    tables = [(chances_of(curve(prior, labels)), _PRIOR_BARS)] if prior else []
+    tables.append((posterior, _POSTERIOR))
     groups = [([table.get(label, 0) for label in x.names], style) for table, style in tables]
     peak = max(max(heights) for heights, _ in groups)
-    y = scales.heights("probability", 1 if peak > 0.3 else peak)
+    y = scales.heights("probability", peak)
     best = max(posterior, key=posterior.__getitem__)
     title = f"likeliest: {best} ({show(posterior[best], 3)})"
     marks = grouped_bars(np.arange(len(x.names)), groups, 0.8)
-    return Panel(x, replace(y, high=min(y.high, 1.03)), marks, title)
+    return Panel(x, y, marks, title)
 
 
 def _number_panel(solution: Solution, quantity: Quantity, prior: Quantity | None) -> Panel:
@@ -84,34 +86,25 @@ def _number_panel(solution: Solution, quantity: Quantity, prior: Quantity | None
     x = scales.spanning(quantity.name, span, marked, log=log, whole=whole, pad=0)
     part = curves.covering(found.values, (x.low, x.high))
     is_even = found.widths is None or (not quantity.continuous and found.widths[part].max() == 1)
-    is_few = len(found.values[part] if not quantity.continuous else found.values) <= MOST_BARS
+    is_few = len(found.values if quantity.continuous else found.values[part]) <= MOST_BARS
+    interval = Style(BLUE, f"{show(100 * solution.summary['level'])}% interval", alpha=0.22)
+    # An end that is infinite has no number in the summary.
+    ends = np.where(np.isnan(marked[1:]), [x.low, x.high], marked[1:])
     if is_few and is_even:
-        x, y, marks = _bars(solution, quantity, prior, part, x)
+        panel = _bars(solution, quantity, prior, part, x, ends, interval)
     else:
-        y, marks = _curves(solution, quantity, prior, x)
-    interval = f"{show(100 * solution.summary['level'])}% interval"
-    # Bars at the interval's ends belong to it, so it is widened to take them in.
-    reach = _bar_width(found.values[part]) / 2 if is_few and is_even else 0
-    ends = np.nan_to_num(marked[1:], nan=np.inf) * [-1 if np.isnan(marked[1]) else 1, 1]
-    ends = np.clip(ends + np.array([-reach, reach]), x.low, x.high)
-    shaded = band(ends, 0, y.high, Style(ORANGE, interval, alpha=0.17))
+        panel = _curves(solution, quantity, prior, x, ends, interval)
+    at = _place(panel.x, found.values[part], marked[:1].repeat(2))
     style = Style(INK, centre, width=1.6, dash="-" if centre == "mean" else "-.")
-    marks = [shaded, *marks, Line([marked[0]] * 2, [0, y.high], style)]
-    digits = _digits(marked)
-    ends_text = digest.interval_text(summary["interval"], digits)
-    return Panel(x, y, marks, f"{centre} {show(summary[centre], digits)}, {interval} {ends_text}")
+    digits = scales.digits_for(ends)
+    title = f"{centre} {show(summary[centre], digits)}, {interval.label} "
+    title += digest.interval_text(summary["interval"], digits)
+    return replace(panel, marks=[*panel.marks, Line(at, [0, panel.y.high], style)], title=title)
 
 
-def _digits(marked: Array) -> int:
-    """Enough to tell the interval's ends apart."""
-    ratio = np.abs(marked).max() / (marked[2] - marked[1])
-    return int(np.clip(np.log10(ratio) + 3, 4, 15)) if 0 < ratio < np.inf else 4
-
-
-def _bar_width(values: Array) -> float:
-    if len(values) == 1:
-        return float(abs(values[0]) / 20 or 1)
-    return float(max(0.8 * np.diff(values).min(), np.ptp(values) / 60))
+def _place(scale: scales.Scale, values: Array, numbers: Array) -> Array:
+    """Where numbers fall, on a scale that may space the values evenly."""
+    return np.interp(numbers, values, np.arange(len(values))) if scale.names else numbers
 
 
 def _prior_style(solution: Solution, style: Style) -> Style:
@@ -127,30 +120,52 @@ def _rescaled(solution: Solution, prior: Array, posterior: Array) -> Array:
 
 
 def _bars(
-    solution: Solution, quantity: Quantity, prior: Quantity | None, part: slice, x: scales.Scale
-) -> tuple[scales.Scale, scales.Scale, list[Mark]]:
+    solution: Solution,
+    quantity: Quantity,
+    prior: Quantity | None,
+    part: slice,
+    x: scales.Scale,
+    ends: Array,
+    interval: Style,
+) -> Panel:
     found = curves.finite_part(quantity.distribution)
     values, mass = found.values[part], found.probabilities[part]
-    groups = [(mass, _POSTERIOR)]
+    gap = np.diff(values).min() if len(values) > 1 else 0
+    if gap <= np.ptp(values) / 60:
+        x, gap = scales.categories(x.title, map(show, values.tolist())), 1
+    else:
+        x = replace(x, low=values[0] - 0.7 * gap, high=values[-1] + 0.7 * gap, log=False)
+    at, peak = _place(x, values, values), mass.max()
+    marks = [bars(at - 0.22 * gap, at + 0.22 * gap, mass, _POSTERIOR)]
     if prior:
         before = prior.distribution
-        at = np.searchsorted(before.values, values).clip(max=len(before.values) - 1)
-        stands_for = 1 if before.widths is None else before.widths[at]
-        heights = _rescaled(solution, before.probabilities[at] / stands_for, mass)
-        groups.insert(0, (heights, _prior_style(solution, _PRIOR_BARS)))
-    width = _bar_width(values)
-    x = replace(x, low=values[0] - 0.8 * width, high=values[-1] + 0.8 * width)
-    y = scales.heights("probability", max(heights.max() for heights, _ in groups))
-    return x, replace(y, high=min(y.high, 1.03)), grouped_bars(values, groups, width)
+        same = np.searchsorted(before.values, values).clip(max=len(before.values) - 1)
+        stands_for = 1 if before.widths is None else before.widths[same]
+        heights = _rescaled(solution, before.probabilities[same] / stands_for, mass)
+        style = _prior_style(solution, _PRIOR_BARS)
+        marks.insert(0, bars(at - 0.4 * gap, at + 0.4 * gap, heights, style))
+        peak = max(peak, heights.max())
+    y = scales.heights("probability", peak)
+    # The bars at the interval's ends belong to it.
+    ends = _place(x, values, ends) + np.array([-gap, gap]) / 2
+    return Panel(x, y, [band(ends, 0, y.high, replace(interval, alpha=0.14)), *marks])
 
 
 def _curves(
-    solution: Solution, quantity: Quantity, prior: Quantity | None, x: scales.Scale
-) -> tuple[scales.Scale, list[Mark]]:
+    solution: Solution,
+    quantity: Quantity,
+    prior: Quantity | None,
+    x: scales.Scale,
+    ends: Array,
+    interval: Style,
+) -> Panel:
     line = curve(quantity, [], (x.low, x.high))
     values, heights = plotted(line)
     peak = heights.max(initial=0)
-    marks: list[Mark] = [band(values, 0, heights, Style(BLUE, alpha=0.2))]
+    marks: list[Mark] = []
+    if len(values):
+        inside = np.union1d(values.clip(*ends), ends)
+        marks.append(band(inside, 0, np.interp(inside, values, heights), interval))
     if prior:
         at, before = plotted(curve(prior, [], (x.low, x.high)))
         before = _rescaled(solution, before, heights)
@@ -158,4 +173,5 @@ def _curves(
         # A spike in the prior must not flatten the posterior.
         if peak < before.max(initial=0) < 2 * peak:
             peak = before.max()
-    return scales.heights(height_title(line), peak), [*marks, Line(values, heights, _POSTERIOR)]
+    marks.append(Line(values, heights, _POSTERIOR))
+    return Panel(x, scales.heights(height_title(line), peak), marks)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayesrun import digest
 from bayesrun.arrays import Array, Scope
@@ -16,10 +17,11 @@ from bayesrun.inference.curves import MOST_BARS
 from bayesrun.inference.predict import Mixture, predicting_terms
 from bayesrun.inference.rows import TermRows
 from bayesrun.inference.solve import Solution
+from bayesrun.inference.views import spread
 from bayesrun.text import show
 
-_POINTS, _FEWEST_FOR_BARS, _ROUGH_CELLS = 160, 15, 500
-_DATA = Style(PALE, "observed")
+_POINTS, _FEWEST_FOR_BARS, _MOST_GROUPED, _ROUGH_CELLS = 160, 15, 8, 500
+_DATA, _SHARES = Style(PALE, "observed"), Style(PALE, "share observed")
 _NOTHING = Observed(np.zeros(0, dtype=int), [np.zeros(0)], np.zeros(0), np.zeros(0, dtype=bool))
 
 
@@ -76,9 +78,9 @@ def _next_panel(
     bayes, level = mixtures["bayes"], solution.summary["level"]
     summary = solution.summary["prediction"]["bayes"] if len(mixtures) > 1 else bayes.summary(level)
     ends = np.array(summary.get("interval", [summary["mean"]] * 2), dtype=float)
-    x = _outcome_scale(name, terms, ends, seen, bayes.discrete)
-    if "interval" in summary:
-        interval = digest.interval_text(summary["interval"], 4)
+    x = _outcome_scale(name, terms, ends, seen, bayes)
+    if "interval" in summary and not (bayes.discrete and x.high - x.low <= 1):
+        interval = digest.interval_text(summary["interval"], scales.digits_for(ends))
         title += f": {show(100 * level)}% interval {interval}"
     at = np.linspace(x.low, x.high, _POINTS)
     if bayes.discrete:
@@ -90,6 +92,8 @@ def _next_panel(
     if term.remembers and len(at) > MOST_BARS:
         at = np.setdiff1d(at, seen.parts[0])  # Each value already drawn would be a notch.
     seen = _NOTHING if seen.censored.any() else seen
+    if bayes.discrete and len(at) <= _MOST_GROUPED:
+        return [_count_panel(mixtures, seen, name, at, title)]
     return [_density_panel(mixtures, seen, x, at, title)]
 
 
@@ -103,32 +107,52 @@ def _outcome_panel(
 ) -> Panel:
     has_labels, bayes = bool(rows.term.family.outcomes()), mixtures["bayes"].expected
     x = label_scale(name if has_labels else "part", bayes)
-    groups = [([m.expected[k] for k in x.names], RULE_STYLES[rule]) for rule, m in mixtures.items()]
+    # A vector's expected counts become shares, since its rows may differ in size.
+    groups: list[tuple[ArrayLike, Style]] = [
+        (np.array([m.expected[k] for k in x.names]) / sum(m.expected.values()), RULE_STYLES[rule])
+        for rule, m in mixtures.items()
+    ]
     if len(seen.rows):
         code = solution.model.vocabulary.code
         parts = [
             seen.parts[0] == code(key) if has_labels else seen.parts[list(bayes).index(key)]
             for key in x.names
         ]
-        style = replace(_DATA, label="share observed" if has_labels else "mean observed")
-        groups.insert(0, ([np.average(part, weights=seen.weights) for part in parts], style))
-    peak = float(np.nanmax([heights for heights, _ in groups]))
-    y = scales.heights("probability" if has_labels else "expected count", peak)
-    y = replace(y, high=1.03) if has_labels and peak > 0.3 else y
+        total = seen.weights @ (np.ones(len(seen.rows)) if has_labels else sum(seen.parts))
+        groups.insert(0, ([seen.weights @ part / total for part in parts], _SHARES))
+    return _grouped(x, groups, title)
+
+
+def _count_panel(
+    mixtures: Mapping[str, Mixture], seen: Observed, name: str, at: Array, title: str
+) -> Panel:
+    groups = [(m.rough.density(at), RULE_STYLES[rule]) for rule, m in mixtures.items()]
+    if len(seen.rows):
+        shares = (at[:, None] == seen.parts[0]) @ seen.weights / seen.weights.sum()
+        groups.insert(0, (shares, _SHARES))
+    return _grouped(scales.categories(name, map(show, at.tolist())), groups, title)
+
+
+def _grouped(x: scales.Scale, groups: Sequence[tuple[ArrayLike, Style]], title: str) -> Panel:
+    y = scales.heights("probability", np.nanmax([np.asarray(heights) for heights, _ in groups]))
     return Panel(x, y, grouped_bars(np.arange(len(x.names)), groups, 0.8), title)
 
 
 def _outcome_scale(
-    name: str, terms: Sequence[TermRows], interval: Array, seen: Observed, whole: bool
+    name: str, terms: Sequence[TermRows], interval: Array, seen: Observed, bayes: Mixture
 ) -> scales.Scale:
     """The predicted interval and half as much again each way, with all but stray data."""
-    values, reach = seen.parts[0], np.ptp(interval) / 2 + whole
+    values, reach = seen.parts[0], np.ptp(interval) / 2 + bayes.discrete
     ends = [interval[0] - reach, interval[1] + reach]
     if len(values):
-        ends += list(np.quantile(values, [0.005, 0.995], method="nearest"))
+        stray = 0.02 if len(values) > 50 else 0
+        ends += list(np.quantile(values, [stray, 1 - stray], method="nearest"))
     supports = [rows.term.family.support for rows in terms]
     low, high = min(s.low for s in supports), max(s.high for s in supports)
-    return scales.spanning(name, np.clip(ends, low, high), whole=whole, pad=0)
+    # The parameters, too, can rule out negative values, as for serial numbers.
+    if low < 0 and bayes.has_cdf and not bayes.rough.cdf(np.array([-1e-300])).any():
+        low = min(0, values.min(initial=0))
+    return scales.spanning(name, np.clip(ends, low, high), whole=bayes.discrete, pad=0)
 
 
 def _density_panel(
@@ -160,7 +184,7 @@ def _density_panel(
 
 
 def _bin_edges(x: scales.Scale, count: float, discrete: bool, is_few: bool) -> Array:
-    bins = int(np.clip(3 * count ** (1 / 3), 10, 50))
+    bins = int(np.clip(4 * count ** (1 / 3), 12, 60))
     if not discrete:
         return np.linspace(x.low, x.high, bins + 1)
     width = 1 if is_few else np.ceil((x.high - x.low) / bins)
@@ -169,7 +193,7 @@ def _bin_edges(x: scales.Scale, count: float, discrete: bool, is_few: bool) -> A
 
 def _survival_marks(seen: Observed, x: scales.Scale) -> list[Mark]:
     values, shares = survival(seen)
-    kept = np.unique(np.linspace(0, len(values) - 1, 500).round().astype(int))
+    kept = spread(len(values), 500)
     corners = np.repeat([min(x.low, values[0]), *values[kept]], 2)[1:]
     steps = Line(corners, np.repeat([1, *shares[kept]], 2)[:-1], Style(INK, "Kaplan-Meier", 1.5))
     stops = np.unique(seen.parts[0][seen.censored])

@@ -13,6 +13,7 @@ from bayesrun.inference.grid import Axis
 from bayesrun.inference.predict import outcomes_of
 from bayesrun.inference.solve import Solution
 from bayesrun.inference.trace import MOST_VALUES
+from bayesrun.inference.views import spread
 from bayesrun.text import show
 
 _MOST_MARKED_STEPS, _MOST_OUTCOMES, _MOST_SCORED_STEPS = 25, 3, 400
@@ -22,12 +23,12 @@ _SCORE_TITLES = {"brier": "Brier score", "log_loss": "log loss (where finite)"}
 def trace_panels(solution: Solution) -> list[Panel]:
     if not solution.data.rows:
         return []
-    steps = solution.trace["step"]
-    x = scales.spanning("observations seen", steps, whole=True, pad=0.02)
+    trace = solution.trace
+    x = scales.spanning("observations seen", trace["step"], whole=True, pad=0.02)
     panels = [
         _axis_panel(solution, axis, x)
         for axis in solution.grid.axes
-        if not axis.labels or len(axis) <= MOST_VALUES
+        if len(axis) <= MOST_VALUES or np.isfinite(trace.get(f"{axis.name}/mean", np.nan)).any()
     ]
     if solution.predicting:
         expected = {
@@ -50,7 +51,7 @@ def _value_scale(title: str, *series: Array) -> scales.Scale:
     """A log scale where the first steps would dwarf the rest."""
     values = np.concatenate(series)
     values = values[np.isfinite(values)]
-    log = len(values) > 0 and values.min() > 0 and values.max() > 200 * values.min()
+    log = len(values) > 0 and values.min() > 0 and values.max() > 30 * np.median(values)
     return scales.spanning(title, values, log=bool(log))
 
 
@@ -69,7 +70,7 @@ def _axis_panel(solution: Solution, axis: Axis, x: scales.Scale) -> Panel:
     if truth is not None:
         marks.insert(0, Line([x.low, x.high], [truth] * 2, Style(GREY, "truth", 1.5, "--")))
     y = _value_scale("posterior mean", means, np.array([truth], dtype=float))
-    return Panel(x, y, marks, title if np.isfinite(means).any() else f"{axis.name} has no mean")
+    return Panel(x, y, marks, title)
 
 
 def _prediction_panel(
@@ -90,7 +91,7 @@ def score_panels(solution: Solution) -> list[Panel]:
     simulation = solution.model.simulation
     if not solution.scores or not simulation or simulation.histories < 2 or not simulation.n:
         return []
-    steps = np.unique(np.linspace(0, simulation.n - 1, _MOST_SCORED_STEPS).round().astype(int))
+    steps = spread(simulation.n, _MOST_SCORED_STEPS)
     x = scales.spanning("observations seen before predicting", steps, whole=True, pad=0.02)
     panels = []
     for score, curves in sorted(solution.scores.curves.items()):

@@ -12,6 +12,7 @@ from bayesrun.figures.colours import BLUE, INK, RED
 from bayesrun.figures.observed import Forecast, Observed, covariates, observed
 from bayesrun.inference.rows import TermRows, distinct
 from bayesrun.inference.solve import Solution
+from bayesrun.inference.views import spread
 from bayesrun.plugin.contract import offers
 from bayesrun.text import show
 
@@ -46,16 +47,16 @@ def panels(solution: Solution, name: str, terms: Sequence[TermRows]) -> list[Pan
         if family.outcomes():
             values = 1.0 * (seen.parts[0] == solution.model.vocabulary.code(key))
             title = f"{name} is {key}"
+        elif family.parts():
+            size = np.mean(sum(forecast.means.values()))
+            values = seen.parts[keys.index(key)] / sum(seen.parts) * size
+            title = f"{key} per {show(float(size), 3)}"
         else:
-            values, title = seen.parts[keys.index(key)], key if family.parts() else name
+            values, title = seen.parts[0], name
         marks, extent = _predicted(course, forecast, key, show(100 * solution.summary["level"]))
         y = scales.spanning(title, values, *extent, pad=0.04)
         found.append(Panel(course.scale, y, marks + _data(course, values, seen.censored)))
     return found
-
-
-def _spread(count: int, most: int) -> Array:
-    return np.unique(np.linspace(0, count - 1, most).round().astype(int))
 
 
 def _at_most(seen: Observed, most: int) -> Observed:
@@ -85,7 +86,8 @@ def _course(solution: Solution, terms: Sequence[TermRows], rows: Array) -> _Cour
         names = [", ".join(_text(solution, n, columns[n][i]) for n in shown) for i in firsts]
         # Points of one group stand side by side, so that equal values can be counted.
         jitter = (np.arange(len(rows)) * 0.618034 % 1 - 0.5) * 0.3 * (len(rows) > len(firsts))
-        scale = scales.categories(", ".join(shown), names)
+        note = f" (the first {len(firsts)})" * bool(groups.max() >= len(firsts))
+        scale = scales.categories(", ".join(shown) + note, names)
         at = {name: values[firsts] for name, values in columns.items()}
         return _Course(scale, np.arange(len(firsts)) - 0.12, at, groups + 0.12 + jitter, False)
     # A column that is itself a parameter, such as a number of trials, is seldom the story.
@@ -94,7 +96,7 @@ def _course(solution: Solution, terms: Sequence[TermRows], rows: Array) -> _Cour
     x, is_smooth = columns[name], len(varying) == 1
     whole = not (x % 1).any()
     firsts = firsts[np.argsort(x[firsts], kind="stable")]
-    firsts = firsts[_spread(len(firsts), _MOST_PLACES)]
+    firsts = firsts[spread(len(firsts), _MOST_PLACES)]
     at = {other: values[firsts] for other, values in columns.items()}
     if is_smooth and name not in selecting and len(firsts) < _MOST_PLACES // 2:
         between = np.linspace(x.min(), x.max(), _MOST_PLACES // 2)

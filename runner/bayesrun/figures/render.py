@@ -28,6 +28,7 @@ from bayesrun.figures.layout import Layout, Legend, Place, Ticks
 from bayesrun.figures.lettering import DPI, FAMILY, fit
 from bayesrun.figures.scales import Scale, tick_labels, ticks
 
+_TITLE_GAP = 12
 _DRAWING = ("agg", "axes", "figure", "font", "grid", "legend", "lines", "markers", "patch", "path")
 _SETTINGS: dict[Any, Any] = {
     key: matplotlib.rcParamsDefault[key]
@@ -37,11 +38,12 @@ _SETTINGS: dict[Any, Any] = {
     "font.family": [FAMILY],
     "text.color": INK,
     "axes.labelcolor": INK,
-    "axes.labelpad": 6.0,
+    "axes.titley": 1.0,
     "axes.edgecolor": GREY,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "lines.solid_capstyle": "butt",
     "grid.color": "#ebebeb",
     **{f"{side}tick.color": GREY for side in "xy"},
     **{f"{side}tick.labelcolor": INK for side in "xy"},
@@ -92,13 +94,14 @@ def draw(chart: Chart) -> Figure:
         frame = chart.frame()
         plan = layout.lay_out(frame)
         figure = draw_frame(frame, plan)
+        set_limits(figure, frame, plan)
         for axes, panel, place in zip(figure.axes, chart.shown, plan.places, strict=True):
             for artist in map(artist_of, panel.marks):
                 _add(axes, artist)
             title = title_of(panel.title, place)
-            pad = (place.title_baseline - place.bottom - place.height) * 72 / DPI
+            pad = _TITLE_GAP * 72 / DPI
             font = title.get_fontproperties()
-            axes.set_title(title.get_text(), y=1, pad=pad, font=font, parse_math=False)
+            axes.set_title(title.get_text(), pad=pad, font=font, parse_math=False)
     return figure
 
 
@@ -112,6 +115,7 @@ def _add(axes: Axes, artist: Artist) -> None:
 
 
 def draw_frame(frame: Frame, plan: Layout) -> Figure:
+    """All that does not depend on the scales' limits."""
     width, height = plan.width, plan.height
     # The extra hundredth of a pixel keeps rounding from losing a whole one.
     figure = NotebookFigure(((width + 0.01) / DPI, (height + 0.01) / DPI), DPI)
@@ -121,18 +125,16 @@ def draw_frame(frame: Frame, plan: Layout) -> Figure:
     for panel, at in zip(frame.panels, plan.places, strict=True):
         box = at.left / width, at.bottom / height, at.width / width, at.height / height
         axes = figure.add_axes(box)
-        axes.set_title("", y=1)  # A fixed height spares measuring the axes at every draw.
         if panel.x.log:
             axes.set_xscale("log")
         if panel.y.log:
             axes.set_yscale("log")
-        axes.set_xlim(panel.x.low, panel.x.high)
-        axes.set_ylim(panel.y.low, panel.y.high)
         axes.yaxis.grid(not panel.y.names)
         _label(axes.xaxis, panel.x, at.x_ticks, at.width)
         _label(axes.yaxis, panel.y, at.y_ticks, at.height + 30)
-        _add_legend(axes, at.legend, (0.5, 1 + 6 / at.height))
-    _add_legend(figure, plan.legend, (0.5, 10 / height))
+        x, y = at.legend_top
+        _add_legend(axes, at.legend, ((x - at.left) / at.width, (y - at.bottom) / at.height))
+    _add_legend(figure, plan.legend, (0.5, (plan.legend.height + 4) / height))
     return figure
 
 
@@ -140,15 +142,31 @@ def _label(axis: Axis, scale: Scale, marked: Ticks, room: float) -> None:
     title = fit(scale.title, layout.TITLE_SIZE, room, 10)
     axis.set_label_text(title.text, **title.font)
     axis.set_minor_locator(NullLocator())
+    if scale.names:
+        axis.set_ticks(list(marked.names), [name.text for name in marked.names.values()])
+        for tick, name in zip(axis.get_major_ticks(), marked.names.values(), strict=True):
+            tick.label1.update(name.font)
+
+
+def set_limits(figure: Figure, frame: Frame, plan: Layout) -> None:
+    for axes, panel, at in zip(figure.axes, frame.panels, plan.places, strict=True):
+        axes.set_xlim(panel.x.low, panel.x.high)
+        axes.set_ylim(panel.y.low, panel.y.high)
+        # Fixed places spare measuring every tick label at every draw.
+        axes.xaxis.set_label_coords(0.5, -(at.x_ticks.depth + 6) / at.height)
+        axes.yaxis.set_label_coords(-(at.y_ticks.widest + 18) / at.width, 0.5)
+        _set_ticks(axes.xaxis, panel.x, at.x_ticks)
+        _set_ticks(axes.yaxis, panel.y, at.y_ticks)
+
+
+def _set_ticks(axis: Axis, scale: Scale, marked: Ticks) -> None:
     if not scale.names:
         axis.set_major_locator(_RoundTicks(scale, marked.most))
         axis.set_major_formatter(_ShortLabels(scale.log))
-        axis.get_major_ticks()  # Made now, they take the house style.
-        return
-    axis.set_ticks(list(marked.names), [name.text for name in marked.names.values()])
-    slant = {"rotation": layout.SLANT, "ha": "right", "rotation_mode": "anchor"}
-    for tick, name in zip(axis.get_major_ticks(), marked.names.values(), strict=True):
-        tick.label1.update(name.font | (slant if marked.slanted else {}))
+    # Ticks are made when first asked for, which must be while the house style holds.
+    for tick in axis.get_major_ticks():
+        if marked.slanted:
+            tick.label1.update({"rotation": layout.SLANT, "ha": "right", "rotation_mode": "anchor"})
 
 
 def _add_legend(host: Axes | Figure, legend: Legend, anchor: tuple[float, float]) -> None:
@@ -157,7 +175,7 @@ def _add_legend(host: Axes | Figure, legend: Legend, anchor: tuple[float, float]
     drawn = host.legend(
         list(_keys(legend)),
         ["-"] * len(legend.entries),
-        loc="lower center",
+        loc="upper center",
         bbox_to_anchor=anchor,
         ncols=legend.columns,
         fontsize=layout.SMALL_SIZE,
@@ -209,4 +227,6 @@ def title_of(title: str, place: Place) -> Text:
     """Placed in pixels."""
     fitted = fit(title, layout.TITLE_SIZE, place.width + 20, 9.5)
     middle = place.left + place.width / 2
-    return Text(middle, place.title_baseline, fitted.text, ha="center", **fitted.font)
+    return Text(
+        middle, place.bottom + place.height + _TITLE_GAP, fitted.text, ha="center", **fitted.font
+    )

@@ -1,6 +1,6 @@
 """A sweep's runs, and the settings that tell them apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,6 +56,14 @@ def _setting(key: str, values: dict[int, Any], runs: Sequence[SweepRun]) -> Sett
     places = {text: i for i, text in enumerate(distinct)}
     codes = np.array([places[texts[i]] if i in texts else -1 for i in range(len(runs))])
     return Setting(key, list(distinct), numbers, codes)
+
+
+def highest_chances(tables: Iterable[dict[str, float]]) -> dict[str, float]:
+    """Each label's highest probability in any run."""
+    highest: dict[str, float] = {}
+    for table in tables:
+        highest |= {label: max(p, highest.get(label, 0)) for label, p in table.items()}
+    return highest
 
 
 def by_influence(settings: Sequence[Setting], runs: Sequence[SweepRun]) -> list[Setting]:

@@ -29,6 +29,8 @@ def chances(title: str) -> Scale:
 
 
 def heights(title: str, peak: float) -> Scale:
+    if title == "probability" and peak > 0.5:
+        return Scale(title, 0, 1.03)
     top = 1.04 * peak if 1e-280 < peak < 1e300 else 1.0
     step = _round_step(top / 6)
     return Scale(title, 0, math.ceil(top / step) * step)
@@ -78,12 +80,24 @@ def ticks(scale: Scale, most: int) -> list[float]:
 def tick_labels(values: Sequence[float], log: bool) -> list[str]:
     """As few digits as tell the ticks apart, with exponents only for extreme sizes."""
     if log or len(values) < 2:
-        return [_tidy(f"{value:.6g}") for value in values]
+        return [_tidy(_shortest(value)) for value in values]
     largest, step = max(map(abs, values)), abs(values[1] - values[0]) or 1.0
     size, last = math.floor(math.log10(largest or 1)), math.floor(math.log10(step * 1.1))
     if size >= -4 and (size < 6 or last < 4):
         return [_tidy(f"{value:.{max(-last, 0)}f}") for value in values]
     return [_tidy(f"{value:.{max(size - last, 0)}e}") if value else "0" for value in values]
+
+
+def _shortest(value: float) -> str:
+    brief = f"{value:.6g}"
+    return brief if math.isclose(float(brief), value, rel_tol=1e-13) else f"{value:.13g}"
+
+
+def digits_for(ends: ArrayLike) -> int:
+    """Enough significant digits to tell the ends of an interval apart."""
+    low, high = np.array(ends, dtype=float)
+    ratio = max(abs(low), abs(high)) / (high - low) if high > low else 0
+    return int(np.clip(np.log10(ratio) + 3, 4, 15)) if 0 < ratio < np.inf else 4
 
 
 def _tidy(number: str) -> str:

@@ -10,8 +10,8 @@ from bayesrun.arrays import Array
 from bayesrun.figures import scales
 from bayesrun.figures.chart import Chart, Line, Mark, Panel, Style, dots, whiskers
 from bayesrun.figures.colours import BLUE, GREY, PALETTE
-from bayesrun.figures.posterior import likeliest
-from bayesrun.figures.runs import Setting, SweepRun, by_influence, settings_of
+from bayesrun.figures.posterior import chances_of, likeliest
+from bayesrun.figures.runs import Setting, SweepRun, by_influence, highest_chances, settings_of
 from bayesrun.text import show
 
 _MOST_SERIES, _MOST_SPACED_EVENLY = 6, 8
@@ -38,19 +38,32 @@ def summaries_chart(runs: Sequence[SweepRun]) -> Chart:
     return Chart("How each setting moves the answer", panels)
 
 
-def _positions(setting: Setting) -> tuple[scales.Scale, Array]:
-    numbers = setting.numbers
-    if numbers is None or len(numbers) <= _MOST_SPACED_EVENLY:
-        return scales.categories(setting.key, setting.names), np.arange(len(setting.names))
+def _positions(setting: Setting, own: Array) -> tuple[scales.Scale, Array]:
+    """The scale of the values that these runs have, and each run's place on it."""
+    codes, places = np.unique(setting.codes[own], return_inverse=True)
+    if setting.numbers is None or len(codes) <= _MOST_SPACED_EVENLY:
+        return scales.categories(setting.key, (setting.names[code] for code in codes)), places
+    numbers = setting.numbers[codes]
     log = numbers[0] > 0 and np.median(numbers) - numbers[0] < np.ptp(numbers) / 6
     whole = not (numbers % 1).any()
-    return scales.spanning(setting.key, numbers, log=bool(log), whole=whole), numbers
+    return scales.spanning(setting.key, numbers, log=bool(log), whole=whole), numbers[places]
 
 
-def _series(x: Array, y: Array, style: Style, crowd: int, is_joined: bool) -> list[Mark]:
+def _fanned(scale: scales.Scale, x: Array, room: float) -> Array:
+    """Runs in one category stand side by side, in their order."""
+    fanned = x.astype(float)
+    for place in np.unique(x) if scale.names else ():
+        count = np.count_nonzero(x == place)
+        fanned[x == place] += (np.arange(count) - (count - 1) / 2) * min(room / count, 0.08)
+    return fanned
+
+
+def _series(
+    x: Array, fanned: Array, y: Array, style: Style, crowd: int, is_joined: bool
+) -> list[Mark]:
     """A dot for each run, and a line through the average of those that share an x."""
     size, alpha = (7, 1) if crowd <= 40 else (4.5, 0.7) if crowd <= 300 else (3, 0.45)
-    marks: list[Mark] = [dots(x, y, replace(style, size=size, alpha=alpha))]
+    marks: list[Mark] = [dots(fanned, y, replace(style, size=size, alpha=alpha))]
     if is_joined and (known := np.isfinite(y)).any():
         places, groups = np.unique(x[known], return_inverse=True)
         averages = np.bincount(groups, y[known]) / np.bincount(groups)
@@ -67,18 +80,22 @@ def _dodge(scale: scales.Scale, index: int, count: int) -> float:
 
 
 def _label_panel(name: str, runs: Sequence[SweepRun], own: Array, setting: Setting) -> Panel:
-    lines = [runs[i].curves.get(name) for i in own]
-    tables = [dict(zip(map(str, c.x), c.y, strict=True)) if c else {} for c in lines]
-    highest: dict[str, float] = {}
-    for table in tables:
-        highest |= {label: max(p, highest.get(label, 0)) for label, p in table.items()}
+    tables = [chances_of(runs[i].curves[name]) if name in runs[i].curves else {} for i in own]
+    highest = highest_chances(tables)
     labels = likeliest(highest, len(PALETTE))
-    scale, places = _positions(setting)
+    scale, places = _positions(setting, own)
     marks = []
     for i, label in enumerate(labels):
-        x = places[setting.codes[own]] + _dodge(scale, i, len(labels))
+        x = places + _dodge(scale, i, len(labels))
         y = np.array([table.get(label, np.nan) for table in tables])
-        marks += _series(x, y, Style(PALETTE[i], label), len(own), _is_ordered(setting))
+        marks += _series(
+            x,
+            _fanned(scale, x, 0.5 / len(labels)),
+            y,
+            Style(PALETTE[i], label),
+            len(own),
+            _is_ordered(setting),
+        )
     note = f" (the likeliest {len(labels)} of {len(highest):,})" * (len(labels) < len(highest))
     return Panel(scale, scales.chances("posterior probability"), marks, name + note)
 
@@ -90,7 +107,7 @@ def _number_panel(
     table = [[s["mean"], s["median"], *s["interval"]] for s in summaries]
     mean, median, low, high = np.array(table, dtype=float).T
     is_condition = digest.is_condition(runs[own[0]].result, name)
-    scale, places = _positions(setting)
+    scale, places = _positions(setting, own)
     codes = second.codes[own] if second else np.zeros(len(own), dtype=int)
     series = np.unique(codes)
     intervals: list[Mark] = []
@@ -100,20 +117,26 @@ def _number_panel(
         if second:
             value = second.names[code] if code >= 0 else "not set"
             style = Style(PALETTE[code], f"{second.key.rpartition('.')[2]} = {value}")
-        x = places[setting.codes[own[of]]] + _dodge(scale, i, len(series))
-        if not is_condition:
-            width, alpha = (2, 0.55) if len(own) <= 40 else (1, max(0.08, 20 / len(own)))
-            faint = Style(style.colour, width=width, alpha=alpha)
-            intervals.append(whiskers(x, low[of], high[of], faint))
-        centres += _series(x, mean[of], style, len(own), _is_ordered(setting))
+        x = places[of] + _dodge(scale, i, len(series))
+        fanned = _fanned(scale, x, 0.5 / len(series))
+        # However many intervals fall on one another, the dots must stand out from them.
+        overlap = max(len(x) / len(np.unique(fanned)), len(own) / 100, 1)
+        faint = Style(
+            style.colour, width=2 if len(own) <= 40 else 1, alpha=max(0.45 / overlap, 0.02)
+        )
+        intervals.append(whiskers(fanned, low[of], high[of], faint))
+        centres += _series(x, fanned, mean[of], style, len(own), _is_ordered(setting))
         if (lacking := np.isnan(mean[of])).any():
-            centres.append(dots(x[lacking], median[of][lacking], Style(style.colour, marker="x")))
+            cross = Style(style.colour, marker="x")
+            centres.append(dots(fanned[lacking], median[of][lacking], cross))
     if np.isnan(mean).any():
         centres.append(dots([], [], Style(GREY, "median, for want of a mean", marker="x")))
     if is_condition:
         return Panel(scale, scales.chances("probability"), centres, name)
     levels = {runs[i].result.get("level", 0.9) for i in own}
     percent = f"{show(100 * levels.pop())}% " if len(levels) == 1 else ""
-    log = np.nanmin(low, initial=np.inf) > 0 and np.nanmax(high, initial=0) > 100 * median.min()
+    log = np.nanmin(low, initial=np.inf) > 0 and np.nanmax(high, initial=0) > 100 * np.nanmin(
+        median, initial=np.inf
+    )
     y = scales.spanning(name, mean, median, low, high, log=bool(log))
     return Panel(scale, y, intervals + centres, f"mean and {percent}interval")

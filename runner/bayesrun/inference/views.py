@@ -10,6 +10,7 @@ from bayesrun.inference.factors import Belief
 from bayesrun.inference.grid import Axis
 from bayesrun.inference.quantities import Quantity
 from bayesrun.inference.solve import Solution
+from bayesrun.text import show
 
 _CHEAP_CELLS = 300_000
 _MOST_SIDE = 120
@@ -43,48 +44,58 @@ def _thinned(axis: Axis, most: int) -> Axis:
 
 @dataclass(frozen=True)
 class Side:
-    """The part of an axis that holds the mass, in bins of neighbouring values."""
+    """Some values of an axis, in order, across the part that holds the mass."""
 
-    name: str
-    values: Array
-    """Each bin's middle."""
-    widths: Array
-    labels: tuple[str, ...]
+    axis: Axis
+    indices: Array
+    """Their places in the whole axis."""
+    names: tuple[str, ...]
+    """For labels, and for a short list of numbers, which may be spaced anyhow."""
     log: bool
-    cells: slice | Array
-    starts: Array
 
 
 def side_of(solution: Solution, name: str) -> Side:
-    axis, log = solution.grid[name], is_log_spaced(solution.quantities[name])
-    mass = solution.belief.along(name)
-    if axis.labels:
-        kept = np.sort(np.argsort(-mass, kind="stable")[:_MOST_LABELS])
-        places, labels = np.arange(len(kept)), tuple(axis.labels[i] for i in kept)
-        return Side(name, places, np.ones(len(kept)), labels, False, kept, places)
-    found = solution.quantities[name].distribution
-    part = covering(found.values, mass_span(found.values, found.probabilities, log))
-    values = found.values[part]
+    axis, quantity = solution.grid[name], solution.quantities[name]
+    found, log = quantity.distribution, is_log_spaced(quantity)
     is_listed = solution.model.space[name].values is not None
-    starts = np.arange(0, len(values), -(-len(values) // _MOST_SIDE))
-    stops = np.append(starts[1:], len(values))
-    middles = (values[starts] + values[stops - 1]) / 2
-    widths = stops - starts if axis.widths is None else np.add.reduceat(axis.widths[part], starts)
-    cells = np.argsort(axis.values)[part] if is_listed else part
-    return Side(name, middles, widths / middles if log else widths, (), log, cells, starts)
+    if axis.labels:
+        indices = np.sort(np.argsort(-found.probabilities, kind="stable")[:_MOST_LABELS])
+    else:
+        part = covering(found.values, mass_span(found.values, found.probabilities, log))
+        indices = spread(part.stop - part.start, _MOST_SIDE) + part.start
+        indices = np.argsort(axis.values)[indices] if is_listed else indices
+    is_named = is_listed and len(indices) <= _MOST_LABELS
+    names = tuple(show(axis.shown(i)) for i in indices) if is_named else ()
+    return Side(axis.take(indices), indices, names, log)
 
 
-def pair_mass(solution: Solution, first: Side, second: Side) -> Array:
-    """The posterior in the bins of two sides, given in the grid's order."""
-    grid = solution.grid
-    shape = len(grid[first.name]), len(grid[second.name])
-    table = solution.belief.marginal([first.name, second.name]).reshape(shape)
-    rows = np.add.reduceat(table[first.cells][:, second.cells], first.starts, 0)
-    return np.add.reduceat(rows, second.starts, 1)
+def spread(count: int, most: int) -> Array:
+    """At most so many of the indices below `count`, evenly spaced, with the first and the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-def pair_cells(solution: Solution, first: Side, second: Side) -> int:
-    return len(solution.grid[first.name]) * len(solution.grid[second.name])
+def pair_heights(solution: Solution, first: Side, second: Side) -> tuple[Array, Array]:
+    """The posterior's relative height on two sides, in the grid's order, and each point's mass.
+
+    Only those points are worked out: the whole table can be far larger than any of the run's.
+    """
+    factors = solution.belief.factors_at({side.axis.name: side.indices for side in (first, second)})
+    belief = Belief(solution.grid.with_axes([first.axis, second.axis]), factors)
+    table = belief.marginal([first.axis.name, second.axis.name]).reshape(len(first.axis), -1)
+    mass = table * np.outer(*(_stands_for(side) for side in (first, second)))
+    heights = table / np.outer(*(_widths(side) for side in (first, second)))
+    return heights / heights.max(), mass / mass.sum()
+
+
+def _stands_for(side: Side) -> Array:
+    is_thinned = len(side.indices) == _MOST_SIDE and (np.diff(side.indices) > 0).all()
+    return np.gradient(side.indices) if is_thinned else np.ones(len(side.indices))
+
+
+def _widths(side: Side) -> Array:
+    """As drawn, so that area is probability on a log scale too."""
+    widths = np.ones(len(side.axis)) if side.axis.widths is None else side.axis.widths
+    return widths / side.axis.values if side.log else widths
 
 
 def enclosing_heights(heights: Array, mass: Array, shares: list[float]) -> Array:
