@@ -1,10 +1,10 @@
 import numpy as np
 import scipy
 
-from bayesrun.plugin import Array, Likelihood, Probability, Range, Real
+from bayesrun.plugin import Array, Likelihood, Probability, Range, Real, Values
 
 
-def log_expit(logit: Array) -> Array:
+def log_expit(logit: Array) -> Values:
     """log(1 / (1 + exp(-logit))), in place where it can be: several times faster than scipy's."""
     excess = np.asarray(np.copysign(logit, -1))
     np.log1p(np.exp(excess, out=excess), out=excess)
@@ -20,19 +20,19 @@ class Bernoulli(Likelihood):
     p: Probability | None = None
     logit: Real | None = None
 
-    def log_density(self, x: Array) -> Array:
+    def log_density(self, x: Array) -> Values:
         if self.p is None:
             return log_expit(self.logit * (2 * x - 1))
         return np.where(x == 1, np.log(self.p), np.log1p(-self.p))
 
-    def log_cdf(self, x: Array) -> Array:
+    def log_cdf(self, x: Array) -> Values:
         return self.log_density(np.zeros_like(x))
 
-    def log_sf(self, x: Array) -> Array:
+    def log_sf(self, x: Array) -> Values:
         return self.log_density(np.ones_like(x))
 
-    def expectation(self) -> Array:
-        return scipy.special.expit(self.logit) if self.p is None else self.p
+    def expectation(self) -> Values:
+        return self.p if self.logit is None else scipy.special.expit(self.logit)
 
-    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Values:
         return rng.random(shape) < self.expectation()

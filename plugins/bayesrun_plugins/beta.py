@@ -1,7 +1,7 @@
 import numpy as np
 import scipy
 
-from bayesrun.plugin import Array, Likelihood, Positive, Range
+from bayesrun.plugin import Array, Likelihood, Positive, Range, Values
 from bayesrun_plugins.gamma import power
 
 
@@ -14,18 +14,18 @@ class Beta(Likelihood):
     a: Positive
     b: Positive
 
-    def log_density(self, x: Array) -> Array:
+    def log_density(self, x: Array) -> Values:
         shape = power(self.a - 1, np.log(x)) + power(self.b - 1, np.log1p(-x))
         return shape - scipy.special.betaln(self.a, self.b)
 
-    def log_cdf(self, x: Array) -> Array:
+    def log_cdf(self, x: Array) -> Values:
         return np.log(scipy.special.betainc(self.a, self.b, x))
 
-    def log_sf(self, x: Array) -> Array:
+    def log_sf(self, x: Array) -> Values:
         return np.log(scipy.special.betainc(self.b, self.a, 1 - x))
 
-    def expectation(self) -> Array:
+    def expectation(self) -> Values:
         return self.a / (self.a + self.b)
 
-    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Values:
         return rng.beta(self.a, self.b, shape)

@@ -14,6 +14,7 @@ from bayesrun.plugin import (
     Number,
     Probability,
     Range,
+    Values,
 )
 from bayesrun_plugins.multinomial import not_adding_to_one
 
@@ -47,7 +48,7 @@ class CategoricalBag(Likelihood):
         for outcome, entries in contents.items():
             if not isinstance(entries, list):
                 continue
-            if axis not in axes:
+            if axis is None or axis not in axes:
                 raise ValueError(f"set axis to the one that the lists follow: {', '.join(axes)}")
             if len(entries) != (size := axes[axis].size):
                 raise ValueError(
@@ -72,10 +73,10 @@ class CategoricalBag(Likelihood):
             for outcome, amount in self._contents.items()
         ]
 
-    def possible(self) -> Array:
+    def possible(self) -> Values:
         return np.asarray(sum(self._left())) > 0
 
-    def log_density(self, x: Array) -> Array:
+    def log_density(self, x: Array) -> Values:
         left = self._left()
         total = sum(left)
         logs: Array = np.log(left[0] / total)
@@ -83,7 +84,7 @@ class CategoricalBag(Likelihood):
             logs = np.where(x == index, np.log(amount / total), logs)
         return logs
 
-    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Values:
         left = np.stack([np.broadcast_to(amount, shape) for amount in self._contents.values()])
         if self.replacement:
             return _draw(rng, left)
@@ -99,7 +100,7 @@ class CategoricalBag(Likelihood):
         return "Add a hypothesis under which all these draws can happen."
 
 
-def _draw(rng: np.random.Generator, amounts: Array) -> Array:
+def _draw(rng: np.random.Generator, amounts: Array) -> Values:
     cumulative = np.cumsum(amounts, axis=0)
     outcomes: Array = (cumulative <= rng.random(amounts.shape[1:]) * cumulative[-1]).sum(0)
     return outcomes

@@ -1,6 +1,6 @@
 import numpy as np
 
-from bayesrun.plugin import Array, NonNegative, Prior
+from bayesrun.plugin import Array, NonNegative, Prior, Values
 
 
 class Formula(Prior):
@@ -11,5 +11,5 @@ class Formula(Prior):
     needs_numbers = False
     weight: NonNegative
 
-    def log_weight(self, x: Array) -> Array:
+    def log_weight(self, x: Array) -> Values:
         return np.log(self.weight)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from bayesrun.plugin import Array, Count, Likelihood, Range
+from bayesrun.plugin import Array, Count, Likelihood, Range, Values
 from bayesrun_plugins.binomial import log_choose
 
 
@@ -13,14 +13,14 @@ class Hypergeometric(Likelihood):
     marked: Count
     draws: Count
 
-    def log_density(self, x: Array) -> Array:
+    def log_density(self, x: Array) -> Values:
         unmarked = log_choose(self.population - self.marked, self.draws - x)
         return log_choose(self.marked, x) + unmarked - log_choose(self.population, self.draws)
 
-    def possible(self) -> Array:
+    def possible(self) -> Values:
         return self.population >= np.maximum(self.marked, self.draws)
 
-    def _log_tail(self, x: Array, upper: bool) -> Array:
+    def _log_tail(self, x: Array, upper: bool) -> Values:
         """Sums the tail away from the mean, whose terms shrink, and takes the other from it."""
         above_mean = x >= self.expectation()
         step = np.where(above_mean, 1.0, -1.0)
@@ -36,16 +36,16 @@ class Hypergeometric(Likelihood):
         far = first + np.log(total)
         return np.where(above_mean == upper, far, np.log(-np.expm1(np.minimum(far, 0))))
 
-    def log_cdf(self, x: Array) -> Array:
+    def log_cdf(self, x: Array) -> Values:
         return self._log_tail(x, upper=False)
 
-    def log_sf(self, x: Array) -> Array:
+    def log_sf(self, x: Array) -> Values:
         return self._log_tail(x, upper=True)
 
-    def expectation(self) -> Array:
+    def expectation(self) -> Values:
         return self.draws * self.marked / np.maximum(self.population, 1)
 
-    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Values:
         marked, unmarked = self.marked.astype(int), (self.population - self.marked).astype(int)
         return rng.hypergeometric(marked, unmarked, self.draws.astype(int), shape)
 

@@ -1,10 +1,11 @@
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 import scipy
 from pydantic import Field
 
-from bayesrun.plugin import Array, Count, Likelihood, Probability, Range
+from bayesrun.plugin import Array, Count, Likelihood, Probability, Range, Values
 from bayesrun_plugins.binomial import times
 
 
@@ -21,7 +22,7 @@ class Multinomial(Likelihood):
     kind = "multinomial"
     support = Range(0, whole=True)
     p: list[Probability] = Field(min_length=2)
-    n: Count = Field(1)  # type: ignore[assignment]
+    n: Count = cast(Array, 1)
 
     def parts(self) -> int:
         return len(self.p)
@@ -29,9 +30,9 @@ class Multinomial(Likelihood):
     def faults(self) -> Iterator[tuple[Array, str]]:
         return not_adding_to_one(self.p)
 
-    def log_density(self, x: list[Array]) -> Array:
+    def log_density(self, x: list[Array]) -> Values:
         log_factorial = scipy.special.gammaln
-        logs: Array = log_factorial(sum(x) + 1) - sum(log_factorial(count + 1) for count in x)
+        logs: Values = log_factorial(sum(x) + 1) - sum(log_factorial(count + 1) for count in x)
         for count, p in zip(x, self.p, strict=True):
             logs = logs + times(count, np.log(p))
         return logs

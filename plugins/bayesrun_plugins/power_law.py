@@ -1,6 +1,6 @@
 import numpy as np
 
-from bayesrun.plugin import Array, Number, Prior, log_difference
+from bayesrun.plugin import Array, Number, Prior, Values, log_difference
 
 
 class PowerLaw(Prior):
@@ -9,11 +9,13 @@ class PowerLaw(Prior):
     kind = "power-law"
     alpha: Number = 1
 
-    def log_weight(self, x: Array) -> Array:
+    def log_weight(self, x: Array) -> Values:
         return -self.alpha * np.log(x) if self.alpha else np.zeros(())
 
-    def log_mass(self, low: Array, high: Array) -> Array:
-        if self.alpha >= 1:
+    def log_mass(self, low: Array, high: Array) -> Values:
+        if self.alpha >= 1 and (low <= 0).any():
             raise ValueError("its mass at 0 is infinite. Start the axis above 0")
-        power = 1 - self.alpha
-        return log_difference(power * np.log(high), power * np.log(low))
+        if not (power := 1 - self.alpha):
+            return np.log(np.log(high / low))
+        ends = power * np.log(low), power * np.log(high)
+        return log_difference(np.maximum(*ends), np.minimum(*ends))

@@ -1,7 +1,7 @@
 import numpy as np
 import scipy
 
-from bayesrun.plugin import Array, Likelihood, Positive, Real
+from bayesrun.plugin import Array, Likelihood, Positive, Real, Values
 
 
 class StudentT(Likelihood):
@@ -13,7 +13,7 @@ class StudentT(Likelihood):
     scale: Positive
     df: Positive
 
-    def log_density(self, x: Array) -> Array:
+    def log_density(self, x: Array) -> Values:
         spread = self.df * self.scale**2
         logs = np.asarray((x - self.loc) ** 2 * (1 / spread))
         np.log1p(logs, out=logs)
@@ -21,14 +21,14 @@ class StudentT(Likelihood):
         logs -= np.log(spread) / 2 + scipy.special.betaln(self.df / 2, 0.5)
         return logs
 
-    def log_cdf(self, x: Array) -> Array:
+    def log_cdf(self, x: Array) -> Values:
         return np.log(scipy.special.stdtr(self.df, (x - self.loc) / self.scale))
 
-    def log_sf(self, x: Array) -> Array:
+    def log_sf(self, x: Array) -> Values:
         return np.log(scipy.special.stdtr(self.df, (self.loc - x) / self.scale))
 
-    def expectation(self) -> Array:
+    def expectation(self) -> Values:
         return np.where(self.df > 1, self.loc, np.nan)
 
-    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Values:
         return self.loc + self.scale * rng.standard_t(self.df, shape)

@@ -4,7 +4,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import TypeAdapter, ValidationError, field_validator
 
-from bayesrun.plugin import Array, AxisInfo, Lookup, Number, Prior, Range
+from bayesrun.plugin import Array, AxisInfo, Lookup, Number, Prior, Range, Values
 
 
 class Table(Prior):
@@ -35,5 +35,5 @@ class Table(Prior):
             update={"weights": Lookup(list(axes), self.weights).within(Range(0))}
         )
 
-    def log_weight(self, x: Array) -> Array:
+    def log_weight(self, x: Array) -> Values:
         return np.log(self.weights)

@@ -3,7 +3,7 @@ from typing import Self
 
 import numpy as np
 
-from bayesrun.plugin import Array, AxisInfo, Number, Prior
+from bayesrun.plugin import Array, AxisInfo, Number, Prior, Values
 
 
 class Triangular(Prior):
@@ -25,7 +25,7 @@ class Triangular(Prior):
             raise ValueError(f"mode ({mode}) must lie between low ({low}) and high ({high})")
         return self.model_copy(update={"low": low, "mode": mode, "high": high})
 
-    def log_weight(self, x: Array) -> Array:
+    def log_weight(self, x: Array) -> Values:
         corners = np.array([self.low, self.mode, self.high], dtype=float)
         heights = np.where(corners == self.mode, 1.0, 0.0)
         return np.log(np.interp(x, corners, heights, left=0, right=0))

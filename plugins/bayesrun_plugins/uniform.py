@@ -1,6 +1,6 @@
 import numpy as np
 
-from bayesrun.plugin import Array, Prior
+from bayesrun.plugin import Array, Prior, Values
 
 
 class Uniform(Prior):
@@ -9,5 +9,5 @@ class Uniform(Prior):
     kind = "uniform"
     needs_numbers = False
 
-    def log_weight(self, x: Array) -> Array:
+    def log_weight(self, x: Array) -> Values:
         return np.zeros(())

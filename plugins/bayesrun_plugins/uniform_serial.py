@@ -1,10 +1,13 @@
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias, cast
 
 import numpy as np
 import scipy
 from pydantic import Field, StrictBool
 
-from bayesrun.plugin import Array, Count, Likelihood, Range
+from bayesrun.plugin import Array, Count, Likelihood, Range, Values
+
+_First: TypeAlias = Literal["unknown"] | Annotated[Array, Range(whole=True)]
+_REMEMBERED = ("drawn", "least", "most", "repeat", "sum")
 
 
 class UniformSerial(Likelihood):
@@ -17,16 +20,14 @@ class UniformSerial(Likelihood):
     kind = "uniform-serial"
     support = Range(whole=True)
     count: Count
-    first: Literal["unknown"] | Annotated[Array, Range(whole=True)] = Field(
-        1, union_mode="left_to_right"
-    )  # type: ignore[assignment]
+    first: _First = Field(default=cast(Array, 1), union_mode="left_to_right")
     replacement: StrictBool = True
 
     def remember(self, x: Array) -> dict[str, Array]:
         if self.replacement and not isinstance(self.first, str):
             return {}
 
-        def running(step: np.ufunc, values: Array, start: float) -> Array:
+        def running(step: np.ufunc, values: Array, start: float) -> Values:
             return step.accumulate(np.insert(values.astype(float), 0, start, axis=0))
 
         ordered = np.sort(x, axis=0, kind="stable")
@@ -41,37 +42,38 @@ class UniformSerial(Likelihood):
             "sum": running(np.add, x, 0),
         }
 
-    def log_density(self, x: Array) -> Array:
+    def log_density(self, x: Array) -> Values:
         return self.log_total((np.ones(()), x, x, *self.memory.values()))
 
-    def statistics(self, x: Array, weights: Array) -> tuple[float, ...]:
-        earlier = [v.any() if k == "repeat" else v[0] for k, v in self.memory.items()]
+    def statistics(self, x: Array, weights: Array) -> tuple[Values, ...]:
+        earlier = [v.any() if name == "repeat" else v[0] for name, v in self.memory.items()]
         return weights.sum(), x.min(), x.max(), *earlier
 
-    def log_total(self, statistics: tuple[Array, ...]) -> Array:
-        n, least, most, *earlier = statistics
+    def log_total(self, statistics: tuple[Array, ...]) -> Values:
+        n, least, most, *remembered = statistics
+        before = dict(zip(_REMEMBERED, remembered, strict=False))
         if self.replacement:
             logs = -n * np.log(self.count)
         else:
-            left = self.count - earlier[0]
+            left = self.count - before["drawn"]
             ways = scipy.special.gammaln(n) - scipy.special.betaln(left - n + 1, n)
-            logs = np.where((left >= n) & (earlier[3] == 0), -ways, -np.inf)
+            logs = np.where((left >= n) & (before["repeat"] == 0), -ways, -np.inf)
         if not isinstance(self.first, str):
             fits = (self.count > most - self.first) & (least >= self.first)
             return np.where(fits, logs, -np.inf)
-        drawn, least_before, most_before = earlier[:3]
-        starts = self.count - (np.maximum(most, most_before) - np.minimum(least, least_before))
-        starts_before = np.where(drawn > 0, self.count - (most_before - least_before), 1)
-        return np.where(starts > 0, logs + np.log(starts / starts_before), -np.inf)
+        spread = np.maximum(most, before["most"]) - np.minimum(least, before["least"])
+        starts, starts_before = self.count - spread, self.count - (before["most"] - before["least"])
+        share = starts / np.where(before["drawn"] > 0, starts_before, 1)
+        return np.where(starts > 0, logs + np.log(share), -np.inf)
 
     def possible(self) -> Array | bool:
         return self.count > (0 if self.replacement else self.memory.get("drawn", 0))
 
     def advice(self) -> str:
-        once = (
-            "" if self.replacement else " With replacement: false, a serial can appear only once."
-        )
-        return f"The range of count must reach every serial, and none may lie below first.{once}"
+        advice = "The range of count must reach every serial, and none may lie below first."
+        if self.replacement:
+            return advice
+        return f"{advice} With replacement: false, a serial can appear only once."
 
     def _starts(self) -> tuple[Array, Array]:
         """The lowest and highest first number that the serials so far allow."""
@@ -79,14 +81,14 @@ class UniformSerial(Likelihood):
             return self.memory["most"] - self.count + 1, self.memory["least"]
         return self.first, self.first
 
-    def expectation(self) -> Array:
+    def expectation(self) -> Values:
         lowest, highest = self._starts()
         middle = (lowest + highest + self.count - 1) / 2
         if self.replacement:
             return middle
         return (middle * self.count - self.memory["sum"]) / (self.count - self.memory["drawn"])
 
-    def _share_up_to(self, x: Array) -> Array:
+    def _share_up_to(self, x: Array) -> Values:
         lowest, highest = self._starts()
         reached = np.clip(x - lowest + 1, 0, self.count)
         if isinstance(self.first, str):
@@ -100,13 +102,13 @@ class UniformSerial(Likelihood):
         taken = np.searchsorted(np.sort(self.seen), x, side="right")
         return np.clip((reached - taken) / (self.count - len(self.seen)), 0, 1)
 
-    def log_cdf(self, x: Array) -> Array:
+    def log_cdf(self, x: Array) -> Values:
         return np.log(self._share_up_to(x))
 
-    def log_sf(self, x: Array) -> Array:
+    def log_sf(self, x: Array) -> Values:
         return np.log1p(-self._share_up_to(x))
 
-    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    def sample(self, rng: np.random.Generator, shape: tuple[int, int]) -> Values:
         first = 1 if isinstance(self.first, str) else self.first
         if self.replacement:
             return first + rng.integers(self.count.astype(int), size=shape)

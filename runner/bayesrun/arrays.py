@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Values: TypeAlias = Array | Any
+"""What a formula over arrays gives: an array or a scalar, which NumPy's stubs cannot foretell."""
 Scope: TypeAlias = Mapping[str, Array]
 """The value of each name that an expression may use. The arrays broadcast together."""
 

@@ -82,6 +82,11 @@ class Formula:
     """Anything that gives a parameter's values from a scope."""
 
     names: frozenset[str]
+    labels: tuple[str, ...] = ()
+
+    @property
+    def can_be_written(self) -> bool:
+        return True
 
     def evaluate(self, scope: Scope) -> Array:
         raise NotImplementedError
@@ -99,6 +104,14 @@ class Expression(Formula):
         self.names = frozenset(node.id for node in nodes if isinstance(node, ast.Name))
         self.labels = tuple(label for node in nodes if (label := _label(node)) is not None)
         self.name = self._tree.id if isinstance(self._tree, ast.Name) else None
+
+    @property
+    def can_be_written(self) -> bool:
+        """A name such as `P(lime)` can be implied, but would not parse as itself."""
+        try:
+            return parse(self.source).name == self.name
+        except ValueError:
+            return False
 
     def __repr__(self) -> str:
         return repr(self.source)

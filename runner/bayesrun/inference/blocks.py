@@ -64,9 +64,8 @@ def cut(array: Array, tile: Tile) -> Array:
     if array.ndim < len(tile):
         return array
     sizes = array.shape[-len(tile) :]
-    return array[
-        ..., *(part if n > 1 else slice(None) for part, n in zip(tile, sizes, strict=True))
-    ]
+    parts = [part if size > 1 else slice(None) for part, size in zip(tile, sizes, strict=True)]
+    return array[(slice(None),) * (array.ndim - len(tile)) + tuple(parts)]
 
 
 def cut_scope(scope: Scope, tile: Tile) -> dict[str, Array]:

@@ -64,6 +64,15 @@ def tolerance(log_value: Array | float) -> Array:
 
 def best_cells(grid: Grid, factors: Sequence[Array], keep: Collection[str], first: bool) -> Array:
     """A mask over `keep` of the cells that tie for the highest value, or only the first."""
+    if first:
+        # The first cell is settled axis by axis, so that all terms take the same one.
+        last = max((grid.names.index(name) for name in keep), default=0)
+        for name in grid.names[:last] if not set(grid.names[:last]).issubset(keep) else ():
+            factors = [*factors, np.log(_tied(grid, factors, [name], first), dtype=float)]
+    return _tied(grid, factors, keep, first)
+
+
+def _tied(grid: Grid, factors: Sequence[Array], keep: Collection[str], first: bool) -> Array:
     logs = profile(grid, factors, keep)
     peak = logs.max(tuple(_dimensions(grid, ())), keepdims=True)
     batch = logs.shape[: logs.ndim - len(grid.shape)]

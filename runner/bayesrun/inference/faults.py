@@ -8,14 +8,12 @@ from bayesrun.arrays import Array, Scope
 from bayesrun.inference.grid import Grid
 
 
-def first_where(mask: Array, scope: Scope, names: Collection[str]) -> dict[str, float]:
-    """The values of some names at the first place where the mask holds."""
-    present = [name for name in scope if name in names]
-    mask, *arrays = np.broadcast_arrays(mask, *(scope[name] for name in present))
-    place = np.unravel_index(np.argmax(mask), mask.shape)
-    return {name: float(array[place]) for name, array in zip(present, arrays, strict=True)}
+def first_value(mask: Array, values: Array) -> float:
+    """The value at the first place where the mask holds."""
+    mask, values = np.broadcast_arrays(mask, values)
+    return float(values[np.unravel_index(np.argmax(mask), mask.shape)])
 
 
 def at_cell(grid: Grid, mask: Array, scope: Scope, names: Collection[str]) -> str:
-    cell = grid.describe(first_where(mask, scope, names))
+    cell = grid.describe({name: first_value(mask, scope[name]) for name in names if name in scope})
     return f" at {cell}" if cell else ""

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import BayesrunError
 from bayesrun.model.model import Model
+from bayesrun.model.sections import AxisSpec
 from bayesrun.plugin.fields import position_key, to_number
 from bayesrun.text import show
 
@@ -93,6 +94,19 @@ class Grid:
         uneven = [(axis.name, axis.widths) for axis in self.axes if axis.widths is not None]
         return [self.along(name, np.log(widths)) for name, widths in uneven]
 
+    def far_cells(self, names: Collection[str]) -> Array | None:
+        """A mask of the cells far out on any of these axes. None if none of them is open."""
+        bands = [self.along(name, far) for name in names if (far := self[name].far) is not None]
+        return reduce(np.logical_or, bands) if bands else None
+
+    def cell_scope(self, shape: tuple[int, ...], indices: Array) -> dict[str, Array]:
+        """The scope of some cells of a table, laid out along one dimension."""
+        place = np.unravel_index(indices, shape)
+        return {
+            name: v.ravel()[place[int(np.argmax(v.shape))]] if v.size > 1 else v.reshape(())
+            for name, v in self.scope.items()
+        }
+
     def with_axes(self, axes: Iterable[Axis], *, lenient: bool | None = None) -> "Grid":
         changed = {axis.name: axis for axis in axes}
         axes = tuple(changed.get(axis.name, axis) for axis in self.axes)
@@ -123,21 +137,28 @@ def declared_grid(model: Model) -> Grid:
         elif spec.size is None or spec.values is not None:
             values = np.array(spec.values or [spec.start], dtype=float)
         else:
-            start, stop = float(spec.start or 0), float(spec.stop or 0)
-            if spec.spacing == "log":
-                values = widths = np.geomspace(start, stop, spec.size)
-                digits = 10.0 ** (14 - np.floor(np.log10(values)))
-                np.divide(np.rint(values * digits), digits, out=values, where=digits < 1e300)
-            elif isinstance(spec.step, int) and isinstance(spec.start, int):
-                values = np.arange(start, stop + spec.step / 2, spec.step)
-            else:
-                values = as_decimals(np.linspace(start, stop, spec.size), max(-start, stop))
-            if len(values) != spec.size or (len(values) > 1 and values[-1] <= values[-2]):
-                raise BayesrunError(
-                    f"space.{name}: its values are too close together, for their size, to tell "
-                    "apart. Measure it from a nearer origin."
-                )
+            values = _range_values(name, spec, spec.size)
+            widths = values if spec.spacing == "log" else None
         positions = np.arange(len(values)) if name in model.pinned_axes else None
         is_continuum = spec.points is not None
         axes.append(Axis(name, values, tuple(spec.labels), is_continuum, widths, None, positions))
     return Grid(tuple(axes), model.vocabulary.scope)
+
+
+def _range_values(name: str, spec: AxisSpec, size: int) -> Array:
+    start, stop = float(spec.start or 0), float(spec.stop or 0)
+    values: Array
+    if spec.spacing == "log":
+        values = np.geomspace(start, stop, size)
+        digits = 10.0 ** (14 - np.floor(np.log10(values)))
+        np.divide(np.rint(values * digits), digits, out=values, where=digits < 1e300)
+    elif isinstance(spec.step, int) and isinstance(spec.start, int):
+        values = np.arange(start, stop + 1, spec.step)
+    else:
+        values = as_decimals(np.linspace(start, stop, size), max(-start, stop))
+    if len(values) != size or not (values[-1] > values[-2] if size > 1 else True):
+        raise BayesrunError(
+            f"space.{name}: its values are too close together, for their size, to tell apart. "
+            "Measure it from a nearer origin."
+        )
+    return values

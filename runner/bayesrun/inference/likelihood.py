@@ -6,22 +6,14 @@ from functools import partial
 import numpy as np
 
 from bayesrun.arrays import Array, Scope
-from bayesrun.errors import BayesrunError, suggest
+from bayesrun.errors import BayesrunError
 from bayesrun.expression import Expression
 from bayesrun.inference.blocks import sum_over_rows
+from bayesrun.inference.coverage import check_coverage
 from bayesrun.inference.factors import profile
-from bayesrun.inference.faults import at_cell, first_where
+from bayesrun.inference.faults import at_cell, first_value
 from bayesrun.inference.grid import Grid
-from bayesrun.inference.rows import (
-    MEMORY,
-    ORIGIN,
-    STATISTIC,
-    Batch,
-    TermRows,
-    distinct,
-    observed_values,
-)
-from bayesrun.model.data import Data
+from bayesrun.inference.rows import MEMORY, ORIGIN, STATISTIC, Batch, TermRows, observed_values
 from bayesrun.plugin import tails
 from bayesrun.plugin.binding import bind
 from bayesrun.plugin.contract import Likelihood
@@ -87,10 +79,10 @@ def _log_probability(
 def _refuse(
     rows: TermRows, grid: Grid, scope: Scope, wrong: Array, why: str, values: Array | None
 ) -> None:
-    found = first_where(wrong, {**scope, "": values if values is not None else wrong}, ["", ORIGIN])
-    value = "" if values is None else f", but is {show(found[''])}"
-    by_row = ORIGIN in found and (values is None or values.ndim > len(grid.shape))
-    row = f" for {rows.data.describe(int(found[ORIGIN]))}" if by_row else ""
+    value = "" if values is None else f", but is {show(first_value(wrong, values))}"
+    row = ""
+    if ORIGIN in scope and (values is None or values.ndim > len(grid.shape)):
+        row = f" for {rows.data.describe(int(first_value(wrong, scope[ORIGIN])))}"
     cell = at_cell(grid, wrong, scope, rows.axes)
     cure = "Narrow the space or correct the parameter" if cell else "Correct the parameter"
     raise BayesrunError(f"{rows.term.key}: {why}{value}{cell}{row}. {cure}.")
@@ -129,43 +121,5 @@ def log_likelihood(terms: Sequence[TermRows], grid: Grid, prior: Sequence[Array]
                 )
             factor[wrong] = -np.inf
         factors.append(factor)
-    _check_coverage(terms, grid)
+    check_coverage(terms, grid)
     return factors
-
-
-def _check_coverage(terms: Sequence[TermRows], grid: Grid) -> None:
-    if not terms or any(rows.term.options.where is None for rows in terms):
-        return
-    data, conditions = terms[0].data, [rows.where for rows in terms if rows.where]
-    left = np.flatnonzero(
-        ~np.any([rows.covered for rows in terms if not rows.where], axis=0)
-        & np.ones(data.rows, dtype=bool)
-    )
-    names = frozenset().union(*(condition.names for condition in conditions))
-    columns = {name: data.columns[name][left] for name in names & data.columns.keys()}
-    firsts, _ = distinct(columns, len(left))
-
-    def refuse_gaps(scope: Scope) -> Array:
-        uncovered = np.ones((), dtype=bool)
-        for condition in conditions:
-            uncovered = uncovered & ~condition.holds(scope)
-        if uncovered.any():
-            row = int(first_where(uncovered, scope, [ORIGIN])[ORIGIN])
-            raise BayesrunError(
-                f"{data.describe(row)}: no likelihood term covers this row"
-                f"{at_cell(grid, uncovered, scope, names)}. {_coverage_cure(terms, data, row)}"
-            )
-        return np.zeros(())
-
-    columns = {name: values[firsts] for name, values in columns.items()} | {ORIGIN: left[firsts]}
-    sum_over_rows(refuse_gaps, grid.scope, grid.shape_of(names), columns, np.ones(len(firsts)))
-
-
-def _coverage_cure(terms: Sequence[TermRows], data: Data, row: int) -> str:
-    conditions = [rows.term.options.where for rows in terms if rows.term.options.where]
-    known = [label for condition in conditions for label in condition.labels]
-    tested = {name for condition in conditions for name in condition.names}
-    for name in sorted(tested & data.label_columns & data.columns.keys()):
-        if (label := data.vocabulary.labels[int(data.columns[name][row])]) not in known:
-            return f"No where mentions {label!r}. {suggest(label, known)}"
-    return "Widen a term's where, add a term, or leave the row out."

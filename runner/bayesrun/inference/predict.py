@@ -12,6 +12,7 @@ from bayesrun.errors import BayesrunError
 from bayesrun.inference.faults import at_cell
 from bayesrun.inference.fit import Problem
 from bayesrun.inference.grid import Grid
+from bayesrun.inference.inversion import invert_cdf
 from bayesrun.inference.likelihood import with_memory
 from bayesrun.inference.quantities import NEGLIGIBLE, UNSETTLED, reach
 from bayesrun.inference.rows import TermRows
@@ -117,29 +118,12 @@ def expect(
     return {key: np.asarray(value / total) for key, value in sums.items()}
 
 
-def far_cells(grid: Grid, rows: TermRows) -> Array | None:
-    bands = [
-        grid.along(a.name, a.far) for a in grid.axes if a.far is not None and a.name in rows.axes
-    ]
-    return np.asarray(sum(bands)) > 0 if bands else None
-
-
 def resample(weights: Array, count: int) -> tuple[Array, Array]:
     """At most `count` indices, evenly spaced in cumulative weight, and their new weights."""
     cumulative = np.cumsum(weights)
     picks = np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])
     indices, repeats = np.unique(picks, return_counts=True)
     return indices, repeats * cumulative[-1] / count
-
-
-def cell_scope(grid: Grid, shape: tuple[int, ...], indices: Array) -> dict[str, Array]:
-    """The scope of some cells of a table, laid out along one dimension."""
-    place = np.unravel_index(indices, shape)
-    scope = {}
-    for name, values in grid.scope.items():
-        dimension = int(np.argmax(values.shape)) if values.size > 1 else None
-        scope[name] = values.reshape(()) if dimension is None else values.ravel()[place[dimension]]
-    return scope
 
 
 class Mixture:
@@ -158,7 +142,7 @@ class Mixture:
         self._parts: list[tuple[Outlook, Array]] = []
         self._far: list[Array | None] = []
         for rows, table in zip(terms, weights, strict=True):
-            flat, far = table.reshape(-1), far_cells(grid, rows)
+            flat, far = table.reshape(-1), grid.far_cells(rows.axes)
             # However little mass an open axis's tail has, it can carry much of a mean.
             floor = NEGLIGIBLE / flat.size if far is None else 0
             kept = flat if flat.dtype == bool else flat > floor
@@ -167,7 +151,7 @@ class Mixture:
             else:
                 indices = np.flatnonzero(kept)
                 mass = flat[indices].astype(float)
-            scope = cell_scope(grid, table.shape, indices) | dict(columns)
+            scope = grid.cell_scope(table.shape, indices) | dict(columns)
             memory = rows.memory_before(np.array(rows.data.rows))
             outlook = Outlook.of(rows, scope, memory, _refusal(grid, rows, scope))
             if rows.memory and rows.x:
@@ -215,7 +199,7 @@ class Mixture:
         else:
             guess = self.rough.quantiles(levels)
             width = np.ptp(guess) / 500 or 1.0
-        return _invert(self.cdf, targets, guess, float(width), self.discrete)
+        return invert_cdf(self.cdf, targets, guess, float(width), self.discrete)
 
     def summary(self, level: float) -> dict[str, Any]:
         summary: dict[str, Any] = {key: plain(value) for key, value in self.expected.items()}
@@ -236,39 +220,3 @@ def _refusal(grid: Grid, rows: TermRows, scope: Scope) -> OnFault | None:
             raise BayesrunError(f"predict.given: {why}, but with these values it is not{place}.")
 
     return refuse
-
-
-def _invert(
-    cdf: Callable[[Array], Array], targets: Array, guess: Array, width: float, whole: bool
-) -> Array:
-    """The least x at which the cdf reaches each target, by false position in a growing bracket."""
-    if whole:
-        guess, width = np.rint(guess), np.ceil(width)
-    low, high = guess - width, guess + width
-    for _ in range(200):
-        below, above = cdf(low) - targets, cdf(high) - targets
-        if not ((below >= 0) | (above < 0)).any():
-            break
-        width *= 8
-        low, high = (
-            np.where(below >= 0, low - width, np.where(above < 0, high, low)),
-            np.where(above < 0, high + width, np.where(below >= 0, low, high)),
-        )
-    moved_high = np.zeros(len(targets), dtype=bool)
-    for step in range(400):
-        spacing = np.maximum(np.abs(low), np.abs(high)) * 1e-15
-        done = (high - low <= np.maximum(spacing, whole)) | ~np.isfinite(above - below)
-        if done.all():
-            break
-        share = 0.5 if step % 4 == 3 else below / (below - above)
-        x = low + share * (high - low)
-        x = np.clip(np.rint(x), low + 1, high - 1) if whole else x
-        miss = cdf(x) - targets
-        exact = (np.abs(miss) < 1e-12) & (not whole)
-        reached = (miss >= 0) | exact
-        # Illinois rule: an end that stays put has its error halved, so that it too moves.
-        below = np.where(reached, below / (1 + moved_high), miss)
-        above = np.where(reached, np.abs(miss), above / (1 + (~moved_high & (step > 0))))
-        low = np.where(done | (reached & ~exact), low, x)
-        high, moved_high = np.where(~done & reached, x, high), reached
-    return np.where(np.isfinite(above - below), high, np.nan)

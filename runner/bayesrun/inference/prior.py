@@ -1,11 +1,13 @@
 """The prior's log density on a grid, as factors."""
 
+from functools import partial
+
 import numpy as np
 
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import BayesrunError
 from bayesrun.inference.blocks import sum_over_rows
-from bayesrun.inference.faults import at_cell, first_where
+from bayesrun.inference.faults import at_cell, first_value
 from bayesrun.inference.grid import Grid
 from bayesrun.model.experiment import PriorSpec
 from bayesrun.plugin import tails
@@ -16,29 +18,15 @@ from bayesrun.text import show
 
 def prior_axes(prior: PriorSpec) -> frozenset[str]:
     named = [parameter.formula.names for parameter in parameters(prior.plugin).values()]
-    return (
-        frozenset().union(*named)
-        if getattr(prior.plugin, "joint", False) and named
-        else frozenset(prior.axes)
-    )
+    return frozenset().union(*named) if prior.is_joint and named else frozenset(prior.axes)
 
 
 def log_prior(prior: PriorSpec, grid: Grid) -> Array:
     """Up to a constant, and without the widths of cells."""
-    names = prior_axes(prior)
-
-    def evaluate(scope: Scope) -> Array:
-        return _log_density(prior, grid, scope)
-
-    if not names or (len(names) == 1 and _is_flat(prior, grid)):
-        evaluate(
-            {
-                name: values.flat[0] if name in grid.names else values
-                for name, values in grid.scope.items()
-            }
-        )
+    if _is_flat(prior, grid):
         return np.zeros(grid.shape_of(()))
-    logs = sum_over_rows(evaluate, grid.scope, grid.shape_of(names), {}, np.ones(1))
+    evaluate = partial(_log_density, prior, grid)
+    logs = sum_over_rows(evaluate, grid.scope, grid.shape_of(prior_axes(prior)), {}, np.ones(1))
     if (peak := logs.max()) == np.inf:
         logs = _from_cell_masses(prior, grid, logs)
     elif peak == -np.inf and not grid.lenient:
@@ -61,9 +49,7 @@ def _log_density(prior: PriorSpec, grid: Grid, scope: Scope) -> Array:
     names, x = prior_axes(prior), scope[prior.axes[0]]
 
     def refuse(wrong: Array, why: str, values: Array | None = None) -> None:
-        found = (
-            "" if values is None else f", but is {show(first_where(wrong, {'': values}, [''])[''])}"
-        )
+        found = "" if values is None else f", but is {show(first_value(wrong, values))}"
         raise BayesrunError(f"{prior.key}: {why}{found}{at_cell(grid, wrong, scope, names)}.")
 
     bound, usable = bind(prior.plugin, scope, refuse, lenient=grid.lenient)
@@ -93,12 +79,9 @@ def _from_cell_masses(prior: PriorSpec, grid: Grid, logs: Array) -> Array:
         if isinstance(bound, Likelihood) and offers(bound, "log_cdf") and offers(bound, "log_sf"):
             masses[order] = tails.log_between(bound, edges[:-1], edges[1:])
         elif isinstance(bound, Prior) and offers(bound, "log_mass"):
-            masses[order] = bound.log_mass(
-                np.where(logs.ravel()[order] == np.inf, x, edges[:-1])
-                if grid.lenient
-                else edges[:-1],
-                edges[1:],
-            )
+            # A widened axis may go on below the pole, where the prior is undefined.
+            is_first = (logs.ravel()[order] == np.inf) & grid.lenient
+            masses[order] = bound.log_mass(np.where(is_first, x, edges[:-1]), edges[1:])
         else:
             raise ValueError("it offers no exact masses. Leave that value out of the axis")
     except ValueError as error:

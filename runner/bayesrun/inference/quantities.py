@@ -50,12 +50,14 @@ class Quantity:
         if not self.is_axis:
             self.kind = model.kind(name)
 
-    def _evaluate(self, name: str, scope: Scope) -> Array:
-        if name in scope:
-            return scope[name]
-        expression = self._model.outline.derived[name]
-        earlier = {other: self._evaluate(other, scope) for other in expression.names}
-        return expression.evaluate({**scope, **earlier}, exact=True)
+    def _evaluate(self, scope: Scope) -> Array:
+        if self.is_axis:
+            return scope[self.name]
+        known, needed = dict(scope), self._model.derived_names(self.name) | {self.name}
+        for name, expression in self._model.outline.derived.items():
+            if name in needed:
+                known[name] = expression.evaluate(known, exact=True)
+        return known[self.name]
 
     @cached_property
     def _table(self) -> Array:
@@ -64,24 +66,14 @@ class Quantity:
     def _chunks(self) -> Iterator[tuple[Array, Array, Array | None]]:
         """Values, probabilities and which are far out, for a part of the cells at a time."""
         grid = self._belief.grid
-        bands = [
-            grid.along(a.name, a.far)
-            for a in grid.axes
-            if a.far is not None and a.name in self.axes
-        ]
+        far = grid.far_cells(self.axes)
         for tile in tiles(self._table.shape, _CHUNK):
             mass = cut(self._table, tile)
             if self._table.size > _CHUNK and not mass.any():
                 continue
-            values = np.broadcast_to(
-                self._evaluate(self.name, cut_scope(grid.scope, tile)), mass.shape
-            )
-            far = (
-                sum((cut(band, tile) for band in bands), np.zeros(mass.shape)) > 0
-                if bands
-                else None
-            )
-            yield values.ravel(), mass.ravel(), None if far is None else far.ravel()
+            values = np.broadcast_to(self._evaluate(cut_scope(grid.scope, tile)), mass.shape)
+            outer = None if far is None else np.broadcast_to(cut(far, tile), mass.shape).ravel()
+            yield values.ravel(), mass.ravel(), outer
 
     def _expect(self, centre: float) -> tuple[Array, Array, float]:
         """E[d], E|d| and E[d^2] for d = value - centre; their far parts; the mass not finite."""
@@ -104,7 +96,7 @@ class Quantity:
         grid = self._belief.grid
         place = np.unravel_index(np.argmax(self._table), self._table.shape)
         cell = cut_scope(grid.scope, tuple(slice(i, i + 1) for i in place))
-        centre = float(np.nan_to_num(self._evaluate(self.name, cell).item(), posinf=0, neginf=0))
+        centre = float(np.nan_to_num(self._evaluate(cell).item(), posinf=0, neginf=0))
         (shift, deviation, square), outer, lost = self._expect(centre)
         if lost > NEGLIGIBLE or outer[1] > UNSETTLED * deviation or not np.isfinite(shift):
             return Moments(np.nan, np.nan, np.nan)
@@ -129,12 +121,10 @@ class Quantity:
         for values, mass in self._defined():
             pools.append(_pool(values, mass))
             if sum(len(pool) for pool, _ in pools) > 2 * _MOST_DISTINCT:
-                pools = [_pool(*map(np.concatenate, zip(*pools, strict=True)))]
+                pools = [_pool_all(pools)]
                 if len(pools[0][0]) > _MOST_DISTINCT:
                     return self._binned()
-        if len(pools) > 1:
-            pools = [_pool(*map(np.concatenate, zip(*pools, strict=True)))]
-        return Distribution(*pools[0])
+        return Distribution(*(pools[0] if len(pools) == 1 else _pool_all(pools)))
 
     def _defined(self) -> Iterator[tuple[Array, Array]]:
         floor = NEGLIGIBLE**2 if self._table.size > _CHUNK else -1
@@ -161,16 +151,17 @@ class Quantity:
         indices = np.searchsorted(cumulative, targets)
         if found.exact:
             return list(found.values[indices])
-        quantiles = []
-        for index, target in zip(indices, targets, strict=True):
-            low, high = found.values[index - 1] if index else -np.inf, found.values[index]
-            inside = [(v[k], m[k]) for v, m in self._defined() for k in [(v > low) & (v <= high)]]
-            values, mass = _pool(*map(np.concatenate, zip(*inside, strict=True)))
-            before = cumulative[index] - found.probabilities[index]
-            quantiles.append(
-                values[min(np.searchsorted(before + np.cumsum(mass), target), len(values) - 1)]
-            )
-        return quantiles
+        remainders = targets - (cumulative - found.probabilities)[indices]
+        return [self._within_bin(*place) for place in zip(indices, remainders, strict=True)]
+
+    def _within_bin(self, index: int, share: float) -> float:
+        """The value at which a bin's own cumulative mass reaches `share`."""
+        edges, parts = self.distribution.values, []
+        for values, mass in self._defined():
+            inside = (values <= edges[index]) & (values > edges[index - 1] if index else True)
+            parts.append((values[inside], mass[inside]))
+        values, mass = _pool_all(parts)
+        return float(values[min(int(np.searchsorted(np.cumsum(mass), share)), len(values) - 1)])
 
 
 def reach(level: Array | float, terms: int) -> Array:
@@ -187,6 +178,10 @@ def _pool(values: Array, mass: Array) -> tuple[Array, Array]:
     slack = np.minimum(1e-12 * np.abs(values[1:]), 1e-3)
     starts = np.flatnonzero(np.concatenate([[True], np.diff(values) > slack]))
     return values[starts], np.add.reduceat(mass[order], starts)
+
+
+def _pool_all(parts: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    return _pool(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def quantities(model: Model, belief: Belief) -> dict[str, Quantity]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
 from bayesrun.inference.factors import Belief, profile, take
 from bayesrun.inference.fit import Fit, Problem, explain_impossible, is_possible, sizes_of
-from bayesrun.inference.grid import Grid
+from bayesrun.inference.grid import Axis, Grid
 from bayesrun.inference.mesh import Span, Window, find_windows
 from bayesrun.inference.quantities import UNSETTLED
 from bayesrun.inference.shifts import Answer, Shift, Summary, answer_of, shifts
@@ -16,7 +17,9 @@ from bayesrun.inference.shifts import Answer, Shift, Summary, answer_of, shifts
 _FIRST_REACH, _REACH = 1e16, 1e9
 _MOST_ZOOMS = 14
 _SETTLED = 5e-4
+_SCALES = (1, 4, 16)
 FEWEST_POINTS = 17
+_LONG_TAIL = 4000
 
 
 class NoLimitError(BayesrunError):
@@ -30,6 +33,26 @@ class Budget:
     points: int
 
 
+@dataclass(frozen=True)
+class Doubt:
+    """How far the answer moves without every second point: a bound on a grid's error."""
+
+    moves: Mapping[Summary, Shift] = field(default_factory=dict)
+    resolved: bool = True
+    """False if a few points hold the mass, when even the moves tell nothing."""
+
+    @property
+    def worst(self) -> Shift | None:
+        return max(self.moves.values(), key=lambda shift: shift.size, default=None)
+
+    @property
+    def size(self) -> float:
+        return self.worst.size if self.worst else 0
+
+    def about(self, summary: Summary) -> float:
+        return self.moves[summary].size if summary in self.moves else 0
+
+
 @dataclass
 class Search:
     problem: Problem
@@ -40,6 +63,8 @@ class Search:
     fixed_points: Mapping[str, int] = field(default_factory=dict)
     windows: dict[str, list[Window]] = field(default_factory=dict)
     points: dict[str, int] = field(default_factory=dict)
+    has_slow_tail: bool = False
+    """True once the only axis has shown a tail that may or may not have a limit."""
 
     def plan(self, budget: Budget) -> bool:
         """Give each axis as many points as the budget allows. False if that is too few."""
@@ -67,30 +92,32 @@ class Search:
         points = self.points[span.name]
         if span.high < np.inf:
             return max(min(points // 4, 500), 5)
-        is_alone = len(self.base.axes) == 1
-        return (
-            4000
-            if is_alone and self.problem.work({span.name: 1}) < 2000
-            else max(min(points // 2, 500), 40)
-        )
+        if len(self.base.axes) == 1 and self.problem.work({span.name: 1}) < 2000:
+            return _LONG_TAIL
+        return max(min(points // 2, 500), 40)
 
     def _size(self, span: Span) -> int:
         windows = self.windows.get(span.name) or [span.first_window(1)]
         sides = 2 * len(windows) - (windows[0][0] <= span.low) - (windows[-1][1] >= span.high)
         return int(self.points[span.name] + sides * self._tail(span))
 
-    def fit(self, lenient: bool | None = None) -> Fit:
-        axes = []
-        for span in self.spans:
-            points, windows = self.points[span.name], self.windows.get(span.name)
-            reach = _REACH if windows else _FIRST_REACH
-            layout = span.layout(
-                windows or [span.first_window(points)], points, self._tail(span), reach
-            )
-            axes.append(span.axis(layout))
-        return self.problem.fit(
-            self.base.with_axes(axes, lenient=self.lenient if lenient is None else lenient)
-        )
+    def _lay_out(self, span: Span) -> Axis:
+        points, windows = self.points[span.name], self.windows.get(span.name)
+        reach = _REACH if windows else _FIRST_REACH
+        windows = windows or [span.first_window(points)]
+        positions = span.layout(windows, points, self._tail(span), reach)
+        if self.has_slow_tail:
+            positions = np.append(positions, span.further(positions[-1], _LONG_TAIL // 8))
+        return span.axis(positions)
+
+    def fit(self) -> Fit:
+        """Raises BayesrunError if no cell allows the data."""
+        grid = self.base.with_axes(map(self._lay_out, self.spans), lenient=self.lenient)
+        fit = self.problem.fit(grid)
+        if not is_possible(grid, fit.density):
+            # If a parameter is out of its range, that is the better explanation.
+            raise explain_impossible(self.problem, grid.with_axes([], lenient=False))
+        return fit
 
     def aim(self, belief: Belief, fit: Fit | None) -> bool:
         """Move the windows onto the mass. True if they already sat there well enough."""
@@ -98,7 +125,10 @@ class Search:
         tail = min(0.01, (1 - self.problem.model.outline.level) / 4)
         for span in self.spans:
             axis, mass = belief.grid[span.name], belief.along(span.name)
-            if axis.far is not None and mass[axis.far].sum() > UNSETTLED:
+            is_open = axis.far is not None
+            if is_open and self._must_look_further(span, axis, mass):
+                self.has_slow_tail, settled = True, False
+            elif is_open and mass[axis.far].sum() > UNSETTLED:
                 raise NoLimitError(
                     f"space.{span.name}: with stop: auto there is no posterior, because its total "
                     f"keeps growing as the range of {span.name} widens. The data alone do not rule "
@@ -107,47 +137,58 @@ class Search:
                 )
             heights = None
             if fit is not None:
-                heights = np.broadcast_to(
-                    profile(fit.grid, fit.density, [span.name]).ravel(), len(axis)
-                )
-            found = find_windows(span.positions(axis.values), mass, heights, tail)
+                highest = profile(fit.grid, fit.density, [span.name])
+                heights = np.broadcast_to(highest.ravel(), len(axis))
+            positions = span.positions(axis.values)
+            windows = find_windows(positions, mass, heights, tail, is_open=is_open)
+            found = [span.snapped(window) for window in windows]
             settled &= _is_close(self.windows.get(span.name, []), found, span.whole)
             self.windows[span.name] = found
         return settled
+
+    def _must_look_further(self, span: Span, axis: Axis, mass: Array) -> bool:
+        """Whether the outermost values hold neither nothing nor all of the mass or a moment."""
+        if self.has_slow_tail or not self.points or self._tail(span) < _LONG_TAIL:
+            return False
+        shares = [pull[axis.far].sum() / pull.sum() for pull in _pulls(axis, mass)]
+        return any(UNSETTLED / 100 < share < 0.99 for share in shares)
 
     def close_in(self, budget: Budget, most_zooms: int = _MOST_ZOOMS) -> Fit:
         for _ in range(most_zooms):
             self.plan(budget)
             fit = self.fit()
-            if not is_possible(fit.grid, fit.density):
-                raise explain_impossible(self.problem, self.fit(lenient=False).grid)
             windows = dict(self.windows)
             if self.aim(fit.belief, fit):
                 break
         self.windows = windows or self.windows
         return fit
 
-    def doubt(self, fit: Fit, answer: Answer) -> dict[Summary, Shift]:
-        """How far the answer moves without every second point: a bound on the grid's error."""
+    def doubt(self, fit: Fit, answer: Answer) -> Doubt:
         indices, axes = {}, []
         for span in self.spans:
-            positions = span.positions(fit.grid[span.name].values)
-            is_exact = span.whole and all(
-                (np.diff(core) == 1).all()
-                for core in span.core(self.windows[span.name], self.points[span.name])
-            )
-            if not is_exact and span.name not in self.fixed_points:
-                indices[span.name] = np.append(
-                    np.arange(0, len(positions) - 1, 2), len(positions) - 1
-                )
-                axes.append(span.axis(positions[indices[span.name]]))
+            if span.name not in self.fixed_points and not self._has_every_step(span):
+                positions = span.positions(fit.grid[span.name].values)
+                last = len(positions) - 1
+                indices[span.name] = kept = np.append(np.arange(0, last, 2), last)
+                axes.append(span.axis(positions[kept]))
         if not axes:
-            return {}
+            return Doubt()
         grid = fit.grid.with_axes(axes)
         density = [take(fit.grid, factor, indices) for factor in fit.density]
-        return shifts(
-            answer_of(self.problem.model, Belief(grid, density + grid.log_widths())), answer
-        )
+        halved = Belief(grid, density + grid.log_widths())
+        # A lone point's share of the total doubles or vanishes.
+        resolved = abs((halved.log_total - fit.belief.log_total).item()) < 0.6
+        return Doubt(shifts(answer_of(self.problem.model, halved), answer), resolved)
+
+    def _has_every_step(self, span: Span) -> bool:
+        cores = span.core(self.windows[span.name], self.points[span.name]) if span.whole else []
+        return span.whole and all((np.diff(core) == 1).all() for core in cores)
+
+
+def _pulls(axis: Axis, mass: Array) -> list[Array]:
+    """What each value adds to the total, the mean and the variance."""
+    distances = np.abs(axis.values - axis.values[np.searchsorted(np.cumsum(mass), 0.5)])
+    return [mass, mass * distances, mass * distances**2]
 
 
 def _is_close(windows: list[Window], found: list[Window], whole: bool) -> bool:
@@ -157,27 +198,25 @@ def _is_close(windows: list[Window], found: list[Window], whole: bool) -> bool:
     )
 
 
-def choose_grid(problem: Problem, declared: Grid) -> tuple[Search, Fit, Shift | None]:
-    """The search, its last fit, and the largest doubt left when it stopped."""
-    space = problem.model.space
-    spans = [Span.declared(name, spec) for name, spec in space.items() if spec.size is None]
+def choose_grid(problem: Problem, declared: Grid) -> tuple[Search, Fit, Doubt]:
+    """The search, its last fit, and the doubt left when it stopped."""
+    model = problem.model
+    spans = [Span.declared(name, spec) for name, spec in model.space.items() if spec.size is None]
     fixed = {span.name: span.spec.points for span in spans if isinstance(span.spec.points, int)}
     search = Search(problem, declared, spans, any(span.high == np.inf for span in spans))
     search.close_in(Budget(work=1e7, cells=5e4, points=2001))
     search.fixed_points = fixed
-    for scale in (1, 4, 16):
-        before = search.points
-        search.plan(Budget(work=6e7 * scale, cells=2.5e5 * scale, points=4000 * scale))
-        if scale > 1 and search.points == before:
-            break
+    # A probability is off by up to the mass of one cell, so it needs finer ones than a mean.
+    has_events = problem.terms and "condition" in map(model.kind, model.outline.derived)
+    for scale in _SCALES:
+        points = 4000 * (_SCALES[-1] if has_events else scale)
+        search.plan(Budget(work=6e7 * scale, cells=2.5e5 * scale, points=points))
         fit = search.fit()
-        if not is_possible(fit.grid, fit.density):
-            raise explain_impossible(problem, fit.grid)
-        doubts = search.doubt(fit, answer_of(problem.model, fit.belief)) if problem.terms else {}
-        worst = max(doubts.values(), key=lambda shift: shift.size, default=None)
-        if worst is None or worst.size < _SETTLED:
+        doubt = search.doubt(fit, answer_of(model, fit.belief)) if problem.terms else Doubt()
+        if (doubt.resolved and doubt.size < _SETTLED) or scale == _SCALES[-1]:
             break
-    return search, fit, worst
+        search.aim(fit.belief, fit)
+    return search, fit, doubt
 
 
 def chosen_axis(search: Search, span: Span, belief: Belief) -> dict[str, float]:
@@ -188,8 +227,8 @@ def chosen_axis(search: Search, span: Span, belief: Belief) -> dict[str, float]:
         return {"start": start, "stop": stop, "points": sum(map(len, cores))}
     axis, mass = belief.grid[span.name], belief.along(span.name)
     assert axis.far is not None
-    distances, last = np.abs(axis.values - axis.values[mass.argmax()]), 0
-    for pull in (mass, mass * distances, mass * distances**2):
+    last = 0
+    for pull in _pulls(axis, mass):
         if pull[axis.far].sum() <= UNSETTLED * pull.sum():
             last = max(last, int(np.searchsorted(np.cumsum(pull), (1 - _SETTLED) * pull.sum())))
-    return {"stop": max(axis.values[last], span.values(cores[-1][-1:]).item())}
+    return {"stop": max(axis.values[last], span.value(cores[-1][-1]))}

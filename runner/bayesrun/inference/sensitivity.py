@@ -10,9 +10,9 @@ import numpy as np
 
 from bayesrun.arrays import Array
 from bayesrun.inference.factors import Belief, take
+from bayesrun.inference.findings import Findings
 from bayesrun.inference.fit import Fit, Problem, sizes_of
 from bayesrun.inference.grid import Grid
-from bayesrun.inference.grid_checks import Findings
 from bayesrun.inference.shifts import Shift, answer_of, headline, shifts
 from bayesrun.model.experiment import PriorSpec
 from bayesrun.model.model import Model
@@ -25,27 +25,25 @@ _CELLS = 50_000
 
 def check_prior(problem: Problem, belief: Belief, fit: Fit | None, findings: Findings) -> None:
     model, indices = problem.model, _sketch(problem, belief)
-    grid = belief.grid.with_axes(
-        [belief.grid[n].take(kept) for n, kept in indices.items()], lenient=True
-    )
+    thinned = [belief.grid[name].take(kept) for name, kept in indices.items()]
+    grid = belief.grid.with_axes(thinned, lenient=True)
     posterior = belief.factors_at(indices)
     priors = [take(fit.grid, f, indices) for f in fit.prior] if fit else problem.log_prior(grid)
     answer = answer_of(model, Belief(grid, posterior))
-    worst: dict[str, tuple[Shift, str]] = {}
+    found: dict[str, list[tuple[Shift, str]]] = {}
     for prior, density in zip(model.priors, priors, strict=True):
         for how, nudge in _nudges(model, prior, grid, density):
             nudged = answer_of(model, Belief(grid, [*posterior, nudge]))
             moved = [s for s in shifts(nudged, answer).values() if s.size > THRESHOLD]
-            if moved and (
-                prior.key not in worst or headline(moved).size > worst[prior.key][0].size
-            ):
-                worst[prior.key] = headline(moved), how
-    for key, (shift, how) in worst.items():
+            if moved:
+                found.setdefault(prior.key, []).append((headline(moved), how))
+    for key, candidates in found.items():
+        shift, how = max(candidates, key=lambda candidate: candidate[0].size)
         nudged_value, value = shift.numbers()
         findings.warn(
             "prior-sensitive",
-            f"The prior affects the answer: {shift.of.words} moves from {value} to {nudged_value} if {how}. "
-            f"Add data, or compare the priors that you could defend, as in -m {key}=A,B.",
+            f"The prior affects the answer: {shift.of.words} moves from {value} to {nudged_value} "
+            f"if {how}. Add data, or compare the priors that you could defend, as in -m {key}=A,B.",
         )
 
 
@@ -68,13 +66,11 @@ def _nudges(
             nudge = np.where(distance > 0, -0.2 * np.log(distance), 0)
             yield f"the flat prior on {name} falls off as {name}^-0.2", nudge
             continue
-        low, high = (min(spec.values), max(spec.values)) if spec.values else (spec.start, spec.stop)
-        slope = np.log(_TILT) * (x - low) / (high - low)  # type: ignore[operator]
+        ends = np.array(spec.values or [spec.start, spec.stop], dtype=float)
+        slope = np.log(_TILT) * (x - ends.min()) / np.ptp(ends)
         for end, sign in (("low", -1), ("high", 1)):
-            yield (
-                f"the flat prior on {name} is tilted to weigh its {end} end {_TILT} times the other",
-                sign * slope,
-            )
+            tilt = f"to weigh its {end} end {_TILT} times the other"
+            yield f"the flat prior on {name} is tilted {tilt}", sign * slope
 
 
 def _sketch(problem: Problem, belief: Belief) -> dict[str, Array]:
@@ -89,10 +85,9 @@ def _sketch(problem: Problem, belief: Belief) -> dict[str, Array]:
             ranges[axis.name] = int(alive.argmax()), len(axis) - int(alive[::-1].argmax())
             sizes[axis.name] = ranges[axis.name][1] - ranges[axis.name][0]
     strides = dict.fromkeys(ranges, 1)
-    while (
-        ranges
-        and problem.cells(sizes) > _CELLS
-        and sizes[name := max(ranges, key=sizes.__getitem__)] > 24
-    ):
+    while ranges and problem.cells(sizes) > _CELLS:
+        name = max(ranges, key=sizes.__getitem__)
+        if sizes[name] <= 24:
+            break
         strides[name], sizes[name] = 2 * strides[name], (sizes[name] + 1) // 2
     return {name: np.arange(*ranges[name], strides[name]) for name in ranges}

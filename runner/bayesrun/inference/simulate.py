@@ -9,7 +9,6 @@ from bayesrun.errors import BayesrunError, suggest
 from bayesrun.inference.factors import Belief
 from bayesrun.inference.faults import at_cell
 from bayesrun.inference.grid import Grid
-from bayesrun.inference.predict import cell_scope
 from bayesrun.model.data import Data
 from bayesrun.model.model import Model, Term
 from bayesrun.model.problems import Problems
@@ -75,7 +74,7 @@ class Simulator:
             cells = np.searchsorted(
                 self._cumulative, rng.random(count) * self._cumulative[-1], "right"
             )
-            truth = cell_scope(self._grid, self._grid.shape, cells)
+            truth = self._grid.cell_scope(self._grid.shape, cells)
         given = {name: values[:, None] for name, values in self._given.columns.items()}
         drawn: dict[str, Array] = {}
         for term in self._model.terms:

@@ -8,9 +8,11 @@ import numpy as np
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
 from bayesrun.inference.factors import Belief, best_cell, best_cells, merge, tolerance
+from bayesrun.inference.findings import Findings
 from bayesrun.inference.fit import Fit, Problem, explain_impossible, sizes_of
 from bayesrun.inference.grid import Grid, declared_grid
-from bayesrun.inference.grid_checks import THRESHOLD, Findings, check_grid
+from bayesrun.inference.grid_advice import unsettled_message
+from bayesrun.inference.grid_checks import THRESHOLD, check_grid
 from bayesrun.inference.likelihood import log_likelihood
 from bayesrun.inference.predict import RULES, Mixture, outcomes_of, predicting_terms
 from bayesrun.inference.quantities import quantities
@@ -130,14 +132,8 @@ class Solution:
         for span in search.spans:
             chosen = chosen_axis(search, span, fit.belief)
             self._space[span.name] |= {key: tidy(value) for key, value in chosen.items()}
-        if doubt and doubt.size > THRESHOLD:
-            coarser, finer = doubt.numbers()
-            self._findings.warn(
-                "grid-coarse",
-                f"The largest grid that auto tries did not settle: {doubt.of.words} is {finer} on it "
-                f"and {coarser} on half its points. Give narrower ranges or more points yourself, "
-                f"as in space.{search.spans[0].name}.points=N.",
-            )
+        if doubt.size > THRESHOLD or not doubt.resolved:
+            self._findings.warn("grid-coarse", unsettled_message(doubt.worst, search.spans[0].name))
         try:
             return float(choose_grid(Problem(self.model, []), declared)[1].belief.log_total.item())
         except NoLimitError:
@@ -199,9 +195,9 @@ class Solution:
         )
         if open_axes := sorted(axis for axis in quantity.axes if self.grid[axis].far is not None):
             return (
-                f"The {what} no limit as the range of {' and '.join(open_axes)} widens. Rely on the "
-                "median and the interval, add data, or use a prior that falls off faster, such as "
-                "prior=power-law or a larger prior.alpha."
+                f"The {what} no limit as the range of {' and '.join(open_axes)} widens. Rely on "
+                "the median and the interval, add data, or use a prior that falls off faster, "
+                "such as prior=power-law or a larger prior.alpha."
             )
         return (
             f"The {what} no finite value, because derived.{name} is infinite or undefined on "

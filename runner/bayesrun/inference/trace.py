@@ -11,7 +11,7 @@ from bayesrun.inference.factors import Belief, best_cells, merge
 from bayesrun.inference.fit import Fit, Problem, sizes_of
 from bayesrun.inference.grid import Grid
 from bayesrun.inference.likelihood import log_batches, log_rows, term_scope
-from bayesrun.inference.predict import RULES, Outlook, expect, far_cells, outcomes_of
+from bayesrun.inference.predict import RULES, Outlook, expect, outcomes_of
 from bayesrun.inference.quantities import UNSETTLED
 from bayesrun.inference.rows import TermRows
 
@@ -53,6 +53,7 @@ def trace(problem: Problem, fit: Fit, predicting: Sequence[TermRows]) -> dict[st
     steps = _affordable_steps(problem, grid)
     cells = tuple(range(-len(grid.shape), 0))
     running = [_running_totals(rows, fit, steps) for rows in problem.terms]
+    first = model.experiment.predict.ties == "first"
     row_numbers = np.append(data.columns["row"], data.rows + data.rows_skipped)
 
     def columns_at(part: slice) -> dict[str, Array]:
@@ -65,15 +66,12 @@ def trace(problem: Problem, fit: Fit, predicting: Sequence[TermRows]) -> dict[st
         for rows in predicting:
             memory = {n: grid.per_row(v) for n, v in rows.memory_before(steps[part]).items()}
             outlook = Outlook.of(rows, scope, memory)
-            first = model.experiment.predict.ties == "first"
-            for rule, weights in rule_weights(
-                belief, density, likelihood, rows.axes, first
-            ).items():
-                shares = (
-                    weights / weights.sum(cells, keepdims=True) if len(predicting) > 1 else weights
-                )
-                parts[rule].append((outlook, shares))
-        far = [far_cells(grid, rows) for rows in predicting]
+            ruled = rule_weights(belief, density, likelihood, rows.axes, first)
+            for rule, weights in ruled.items():
+                if len(predicting) > 1:
+                    weights = weights / weights.sum(cells, keepdims=True)
+                parts[rule].append((outlook, weights))
+        far = [grid.far_cells(rows.axes) for rows in predicting]
         for rule in RULES if predicting else ():
             expected = expect(parts[rule], outcomes_of(predicting), cells, far)
             columns |= {f"predict/{rule}/{key}": values for key, values in expected.items()}

@@ -1,13 +1,15 @@
 """Validates a mapping as an Experiment, without touching its data."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from bayesrun import limits
-from bayesrun.errors import BayesrunError, suggest
-from bayesrun.expression import named
+from bayesrun.errors import BayesrunError
+from bayesrun.expression import Expression, named
 from bayesrun.model.problems import Problems
 from bayesrun.model.sections import (
     AxisSpec,
@@ -20,7 +22,7 @@ from bayesrun.model.sections import (
     TermOptions,
 )
 from bayesrun.plugin import registry
-from bayesrun.plugin.contract import Likelihood, Plugin, as_written, parameter_fields
+from bayesrun.plugin.contract import Likelihood, Plugin, Prior, parameter_fields, parameters
 
 Observations: TypeAlias = InlineData | DataFile | Simulation
 
@@ -30,6 +32,10 @@ class PriorSpec:
     key: str
     plugin: Plugin
     axes: tuple[str, ...]
+
+    @property
+    def is_joint(self) -> bool:
+        return isinstance(self.plugin, Prior) and self.plugin.joint
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,25 @@ class Experiment:
     terms: tuple[TermSpec, ...]
     observations: Observations
     predict: Predict
+
+    def expressions(self) -> Iterator[Expression]:
+        plugins = [term.family for term in self.terms] + [prior.plugin for prior in self.priors]
+        items: list[object] = [p.formula for item in plugins for p in parameters(item).values()]
+        items += self.outline.derived.values()
+        if isinstance(self.observations, DataFile):
+            items.append(self.observations.where)
+        for term in self.terms:
+            for _, value in term.options:
+                items += value if isinstance(value, list) else [value]
+        return (item for item in items if isinstance(item, Expression))
+
+    def labels(self) -> Iterator[str]:
+        for term in self.terms:
+            yield from term.family.outcomes()
+        for axis in self.space.values():
+            yield from axis.labels
+        for expression in self.expressions():
+            yield from expression.labels
 
 
 def parse_experiment(mapping: Mapping[str, Any]) -> Experiment:
@@ -89,12 +114,8 @@ def section_as_written(section: Section) -> dict[str, Any]:
     return section.model_dump(exclude_defaults=True, warnings=False)
 
 
-def prior_as_written(experiment: Experiment, key: str) -> dict[str, Any] | None:
-    return next((as_written(prior.plugin) for prior in experiment.priors if prior.key == key), None)
-
-
 def _axis_mapping(axis: Any) -> Any:
-    return {"values": axis} if isinstance(axis, list) else axis
+    return {"values": axis} if isinstance(axis, list | tuple | range | np.ndarray) else axis
 
 
 def _plugin_class(
@@ -111,6 +132,7 @@ def _plugin_class(
 
 def _priors(top: Any, axes: Mapping[str, AxisSpec | None], problems: Problems) -> list[PriorSpec]:
     own = {name: axis.prior for name, axis in axes.items() if axis and axis.prior is not None}
+    chosen: list[tuple[str, Any, tuple[str, ...]]]
     chosen = [(f"space.{name}.prior", written, (name,)) for name, written in own.items()]
     rest = tuple(name for name in axes if name not in own)
     if rest or not axes:
@@ -162,7 +184,7 @@ def _observations(written: Any, problems: Problems) -> Observations | None:
         return InlineData(values=written)
     forms = [form for form in ("values", "file", "simulate") if form in written]
     if len(forms) != 1:
-        hint = suggest(next(iter(written), ""), ["values", "file", "simulate"]) * (not forms)
+        hint = "" if forms else "Named columns go under values"
         problems.add(key, f"give exactly one of values, file and simulate. {hint}".strip())
         return None
     if forms != ["simulate"]:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import (
@@ -18,7 +19,14 @@ from pydantic import (
 )
 
 from bayesrun import limits
-from bayesrun.plugin.fields import ExpressionField, Label, Number, to_label, to_number
+from bayesrun.plugin.fields import (
+    ConditionField,
+    ExpressionField,
+    Label,
+    Number,
+    to_label,
+    to_number,
+)
 from bayesrun.text import show
 
 
@@ -29,11 +37,21 @@ def _whole(value: object) -> int:
     return number
 
 
-def _or_auto(convert: Any) -> PlainValidator:
-    return PlainValidator(
-        lambda value: value if isinstance(value, str) and value == "auto" else convert(value),
-        json_schema_input_type=float | str,
-    )
+def _or_auto(convert: Callable[[object], float]) -> PlainValidator:
+    def validate(value: object) -> float | str:
+        if isinstance(value, str) and value == "auto":
+            return value
+        if isinstance(value, str) and value.isalpha():
+            raise ValueError(f"should be a number or auto, not {value[:60]!r}")
+        return convert(value)
+
+    return PlainValidator(validate, json_schema_input_type=float | str)
+
+
+def _bound(value: object) -> object:
+    if not (isinstance(value, bool) or (isinstance(value, str) and value in ("start", "stop"))):
+        raise ValueError(f"should be true, false, 'start' or 'stop', not {show(value)[:60]}")
+    return value
 
 
 def _listed(value: Any) -> Any:
@@ -60,7 +78,7 @@ class AxisSpec(Section):
     step: Number | None = None
     points: Annotated[int | Literal["auto"], _or_auto(_whole)] | None = None
     spacing: Literal["linear", "log"] = "linear"
-    bounded: StrictBool | Literal["start", "stop"] = False
+    bounded: Annotated[bool | Literal["start", "stop"], BeforeValidator(_bound)] = False
     prior: Any = None
 
     @field_validator("values")
@@ -84,6 +102,8 @@ class AxisSpec(Section):
         if self.values is not None:
             if (start, stop, step, points) != (None,) * 4:
                 raise ValueError("give either values or a range (start and stop), not both")
+            if self.spacing == "log":
+                raise ValueError("spacing: log needs a range with points, not values")
             return self
         if start is None or stop is None:
             raise ValueError("give values, or a range with start and stop")
@@ -100,19 +120,10 @@ class AxisSpec(Section):
             raise ValueError("points must be at least 2")
         if step is not None and step <= 0:
             raise ValueError("step must be above 0")
+        if step is not None and start + step == start:
+            raise ValueError("step is too small to change start. Measure from a nearer origin")
         if step is not None and stop != "auto":
-            steps = (stop - start) / step
-            if steps > limits.CELLS:
-                raise ValueError(
-                    f"{steps + 1:,.0f} values are over the limit of {limits.CELLS:,} cells. "
-                    "Use a larger step, or stop: auto"
-                )
-            if abs(steps - round(steps)) > 1e-6:
-                nearest = [start + step * whole for whole in (math.floor(steps), math.ceil(steps))]
-                raise ValueError(
-                    f"steps of {show(step)} from {show(start)} miss stop ({show(stop)}). "
-                    f"Use stop: {show(nearest[0], 12)} or {show(nearest[1], 12)}"
-                )
+            _check_steps(start, stop, step)
         return self
 
     @property
@@ -131,13 +142,28 @@ class AxisSpec(Section):
         return self.values if self.values and isinstance(self.values[0], str) else []
 
 
+def _check_steps(start: float, stop: float, step: float) -> None:
+    steps = (stop - start) / step
+    if steps > limits.CELLS:
+        raise ValueError(
+            f"{show(steps + 1)} values are over the limit of {limits.CELLS:,} cells. "
+            "Use a larger step, or stop: auto"
+        )
+    if abs(steps - round(steps)) > max(1e-6, 1e-15 * max(-start, stop) / step):
+        below, above = (start + step * whole for whole in (math.floor(steps), math.ceil(steps)))
+        raise ValueError(
+            f"steps of {show(step)} from {show(start)} miss stop ({show(stop)}). "
+            f"Use stop: {show(below, 12)} or {show(above, 12)}"
+        )
+
+
 class TermOptions(Section):
     """What every likelihood term takes, beside its family's parameters."""
 
     observed: list[ExpressionField] | ExpressionField | None = None
-    where: ExpressionField | None = None
+    where: ConditionField | None = None
     weight: ExpressionField | None = None
-    censored: ExpressionField | None = None
+    censored: ConditionField | None = None
     between: Annotated[list[ExpressionField], Field(min_length=2, max_length=2)] | None = None
 
     @model_validator(mode="after")

@@ -11,7 +11,7 @@ from bayesrun import limits
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError, suggest
 from bayesrun.model.sections import DataFile
-from bayesrun.plugin.fields import to_label, to_number
+from bayesrun.plugin.fields import to_cell, to_label
 
 if TYPE_CHECKING:
     from bayesrun.tables import Table
@@ -78,7 +78,7 @@ class InlineSource:
         values = self._values[column]
         if values.dtype.kind in "fiub" and not np.isinf(values).any():
             return values.astype(float)
-        numbers = self._convert(column, lambda v: v if isinstance(v, bool) else to_number(v))
+        numbers = self._convert(column, to_cell)
         return np.array(numbers, dtype=float)
 
     def labels(self, column: str) -> tuple[Array, list[str]]:

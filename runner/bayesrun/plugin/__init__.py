@@ -1,6 +1,6 @@
 """The public contract for likelihoods and priors. See docs/plugins.md."""
 
-from bayesrun.arrays import Array, log_difference
+from bayesrun.arrays import Array, Values, log_difference
 from bayesrun.plugin.conformance import check_likelihood, check_prior
 from bayesrun.plugin.contract import AxisInfo, Likelihood, Prior
 from bayesrun.plugin.fields import (
@@ -32,6 +32,7 @@ __all__ = [
     "Probability",
     "Range",
     "Real",
+    "Values",
     "check_likelihood",
     "check_prior",
     "log_difference",

@@ -4,10 +4,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bayesrun.arrays import Array
+from bayesrun.arrays import Array, Scope
 from bayesrun.plugin import tails
 from bayesrun.plugin.binding import bind
-from bayesrun.plugin.contract import Likelihood, Plugin, Prior, offers
+from bayesrun.plugin.contract import AxisInfo, Likelihood, Plugin, Prior, offers
+from bayesrun.plugin.fields import position_key
 
 _Plugin = TypeVar("_Plugin", bound=Plugin)
 _DRAWS = 20_000
@@ -20,7 +21,7 @@ def check_likelihood(family: Likelihood, *, seed: int = 0) -> None:
     Its density must add up to 1, and its mean, tails, draws and fast path must follow from it.
     Choose parameters that put the mass on a scale between 0.01 and 10,000.
     """
-    bound = _with_constants(family)
+    bound = _bound(family, {})
     first = bound.model_copy(update={"memory": _memory(bound, np.zeros(0), slice(None))})
     x, widths = _everywhere(first)
     masses = np.exp(first.log_density(x)) * widths
@@ -51,27 +52,39 @@ def check_likelihood(family: Likelihood, *, seed: int = 0) -> None:
 
 
 @np.errstate(all="ignore")
-def check_prior(prior: Prior, values: Any) -> None:
-    """Raise AssertionError unless `prior` gives usable weights to these increasing values."""
-    bound, x = _with_constants(prior), np.asarray(values, dtype=float)
-    logs = np.broadcast_to(bound.log_weight(x), x.shape)
+def check_prior(prior: Prior | Likelihood, values: Any) -> None:
+    """Raise AssertionError unless `prior` gives usable weights to these increasing values.
+
+    They make up an axis named x, which its parameters may use if it is joint.
+    """
+    x = np.asarray(values, dtype=float)
+    prior = prior.on_axes({"x": AxisInfo(len(x), x[0], x[-1])})
+
+    def weigh(positions: Array) -> Array:
+        part = x[positions]
+        bound = _bound(prior, {"x": part, position_key("x"): positions})
+        if isinstance(bound, Likelihood):
+            return tails.log_density(bound, part)
+        assert isinstance(bound, Prior)
+        return np.broadcast_to(bound.log_weight(part), part.shape)
+
+    logs = weigh(np.arange(len(x)))
     if np.isnan(logs).any() or not np.isfinite(logs).any():
         raise AssertionError("log_weight is NaN somewhere, or gives nothing any weight")
-    alone = [np.ravel(bound.log_weight(x[[i]]))[0] for i in range(len(x))]
+    alone = [weigh(np.array([i]))[0] for i in range(len(x))]
     _agree(alone, logs, 1e-9, "a value's weight depends on the other values")
-    if offers(prior, "log_mass"):
-        middle, half = (x[1:] + x[:-1]) / 2, np.diff(x) * 1e-4
-        ratio = (
-            bound.log_mass(middle - half, middle + half) - np.log(half) - bound.log_weight(middle)
-        )
+    if isinstance(prior, Prior) and offers(prior, "log_mass"):
+        bound, middle, half = _bound(prior, {}), (x[1:] + x[:-1]) / 2, np.diff(x) * 1e-4
+        ratio = bound.log_mass(middle - half, middle + half) - np.log(half)
+        ratio = ratio - bound.log_weight(middle)
         _agree(ratio, ratio[0], 1e-3, "log_mass does not match log_weight")
 
 
-def _with_constants(plugin: _Plugin) -> _Plugin:
+def _bound(plugin: _Plugin, scope: Scope) -> _Plugin:
     def refuse(_: Array, why: str, __: Array | None) -> None:
         raise AssertionError(why)
 
-    return bind(plugin, {}, refuse)[0]
+    return bind(plugin, scope, refuse)[0]
 
 
 def _memory(family: Likelihood, x: Array, rows: slice) -> dict[str, Array]:
@@ -100,7 +113,7 @@ def _everywhere(family: Likelihood) -> tuple[Array, Array | float]:
         x = low + np.exp(u) if np.isfinite(low) else high - np.exp(-u)
     else:
         x = np.sinh(u)
-    return x, np.gradient(x)
+    return x, np.asarray(np.gradient(x))
 
 
 def _agree(got: Any, wanted: Any, tolerance: float, fault: str) -> None:

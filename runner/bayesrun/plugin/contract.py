@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self, get_args
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from bayesrun.arrays import Array
+from bayesrun.arrays import Array, Values
 from bayesrun.expression import Expression
 from bayesrun.plugin.fields import Parameter, Range
 
@@ -57,7 +57,7 @@ class Likelihood(Plugin):
         """The log of the density or mass at `x`, with every constant."""
         raise NotImplementedError
 
-    def statistics(self, x: Array, weights: Array) -> tuple[float, ...]:
+    def statistics(self, x: Array, weights: Array) -> tuple[Values, ...]:
         """Optional, for speed: sufficient statistics of rows that share their parameters."""
         raise NotImplementedError
 

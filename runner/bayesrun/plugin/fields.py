@@ -25,6 +25,11 @@ def to_expression(value: object) -> Expression:
     return parse(to_number(value))
 
 
+def to_condition(value: object) -> Expression:
+    """An expression, where plain true and false will do as well."""
+    return parse(str(value).lower()) if isinstance(value, bool) else to_expression(value)
+
+
 def to_number(value: object) -> float:
     """A finite number, perhaps written as arithmetic such as 1/3. Whole numbers become ints."""
     if isinstance(value, str):
@@ -34,10 +39,15 @@ def to_number(value: object) -> float:
         value = float(expression.evaluate({}))
     if isinstance(value, bool) or not isinstance(value, RealNumber):
         raise ValueError(f"{show(value)[:80]} is not a number")
-    if not abs(value) < 1e308:  # type: ignore[operator]
+    number = math.inf if isinstance(value, int) and abs(value) > 1e308 else float(value)
+    if not abs(number) < 1e308:
         raise ValueError("the number overflows or is undefined")
-    number = float(value)
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def to_cell(value: object) -> float:
+    """A number in a column, where true and false are 1 and 0."""
+    return float(value if isinstance(value, bool | np.bool_) else to_number(value))
 
 
 def to_label(value: object) -> str:
@@ -54,6 +64,14 @@ ExpressionField: TypeAlias = Annotated[
     PlainValidator(to_expression),
     PlainSerializer(lambda expression: expression.source),
     WithJsonSchema(_NUMBER_OR_TEXT),
+]
+
+
+ConditionField: TypeAlias = Annotated[
+    ExpressionField,
+    PlainValidator(to_condition),
+    PlainSerializer(lambda expression: expression.source),
+    WithJsonSchema({"type": ["boolean", "number", "string"]}),
 ]
 
 

@@ -10,7 +10,7 @@ from bayesrun.plugin.contract import Likelihood
 _UNDERFLOW = -690.0
 _NODE_STEP = 0.25
 _LOG_DISTANCES = np.arange(-45, 30, _NODE_STEP)[:, None]
-_MOST_TERMS = 2**20
+_MOST_TERMS = 2**16
 
 
 def log_density(family: Likelihood, x: Array) -> Array:
@@ -29,10 +29,7 @@ def log_tail(family: Likelihood, x: Array, *, upper: bool, repair: bool = True) 
     logs = family.log_sf(safe) if upper else family.log_cdf(safe)
     logs = np.where(inside, logs, np.where(below == upper, 0.0, -np.inf))
     # Below -746 a finite value cannot have come from a number that underflowed.
-    if (
-        repair
-        and (lost := inside & (logs < _UNDERFLOW) & ~(np.isfinite(logs) & (logs < -746))).any()
-    ):
+    if repair and (lost := inside & (logs < _UNDERFLOW) & ((logs > -746) | np.isinf(logs))).any():
         positions = np.flatnonzero(lost)
         for batch in np.array_split(positions, len(positions) // 512 + 1):
             cells = _pick(family, logs.shape, batch)
@@ -70,16 +67,19 @@ def _pick(family: Likelihood, shape: tuple[int, ...], positions: Array) -> Likel
 
 def _sum(family: Likelihood, x: Array, upper: bool) -> Array:
     """Add masses outwards from x until they stop mattering."""
-    total = np.full(x.shape, -np.inf)
+    total: Array = np.full(x.shape, -np.inf)
     done, count = 0, 32
     while done < _MOST_TERMS:
         offsets = np.arange(done, done + count)[:, None]
         logs = log_density(family, x + 1 + offsets if upper else x - offsets)
         total = np.logaddexp(total, log_sum(logs, 0)[0])
         if np.all(logs[-1] <= total - 45):
-            break
+            return total
         done, count = done + count, min(2 * count, 1024)
-    return total
+    # A tail this slow is as good as geometric from here on.
+    log_ratio = (logs[-1] - logs[0]) / (len(logs) - 1)
+    rest = logs[-1] - np.log(np.expm1(-log_ratio))
+    return np.where(log_ratio < 0, np.logaddexp(total, rest), total)
 
 
 def _integrate(family: Likelihood, x: Array, upper: bool) -> Array:
@@ -90,7 +90,7 @@ def _integrate(family: Likelihood, x: Array, upper: bool) -> Array:
         gap = (x - end) * np.exp(-distance)
         nodes, log_slope = end + gap, np.log(np.abs(gap))
     else:
-        scale = np.maximum(np.abs(x), 1e-300)
+        scale = np.maximum(np.abs(x), 1)
         nodes, log_slope = x + (scale if upper else -scale) * distance, np.log(scale)
     logs = log_density(family, nodes) + log_slope + _LOG_DISTANCES
     total: Array = log_sum(logs, 0)[0] + np.log(_NODE_STEP)

@@ -1,0 +1,85 @@
+"""Opens an experiment's observations, and finds the column that each name means."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from bayesrun.errors import suggest
+from bayesrun.expression import Formula
+from bayesrun.model.experiment import Experiment
+from bayesrun.model.problems import Problems
+from bayesrun.model.sections import InlineData, Simulation
+from bayesrun.model.sources import FileSource, InlineSource, Source
+
+
+class Columns:
+    def __init__(self, experiment: Experiment, labels: Sequence[str], problems: Problems) -> None:
+        self._experiment, self._problems = experiment, problems
+        self.bare_name = "observed" if "x" in experiment.space else "x"
+        """Stands for the only column, whatever its header."""
+        self.source = self._open(labels)
+
+    def _open(self, labels: Sequence[str]) -> Source:
+        experiment, observations = self._experiment, self._experiment.observations
+        if isinstance(observations, InlineData):
+            return InlineSource(observations.values, "observations", self.bare_name)
+        if isinstance(observations, Simulation):
+            return self._given_columns(observations)
+        names = {name for expression in experiment.expressions() for name in expression.names}
+        wanted = sorted(names - {*experiment.space, *experiment.outline.derived, "row"})
+        return FileSource(observations, wanted or [self.bare_name], labels)
+
+    def _given_columns(self, simulation: Simulation) -> Source:
+        key = "observations.simulate.given"
+        given = {
+            name: [value] * simulation.n if np.isscalar(value) else value
+            for name, value in simulation.given.items()
+        }
+        source = InlineSource(given, key, self.bare_name)
+        if given and source.rows != simulation.n:
+            self._problems.add(key, "each list needs n values")
+        source.name, source.rows = "simulated", simulation.n
+        return source
+
+    def find(self, name: str) -> str | None:
+        is_observed = not isinstance(self._experiment.observations, Simulation)
+        if name == self.bare_name and len(self.source.columns) == 1 and is_observed:
+            return self.source.columns[0]
+        return self.source.find(name)
+
+    def resolve(
+        self, formulas: Iterable[tuple[str, Formula]], drawn: Collection[str]
+    ) -> dict[str, str]:
+        """The column of each name that is not an axis, `row`, or `drawn` by a simulation."""
+        columns = {}
+        for key, formula in formulas:
+            visible = self._unknowns_visible_at(key)
+            if not key.startswith(("likelihood", "observations")):
+                for name in sorted(formula.names.difference(visible)):
+                    self._problems.add(key, f"there is no axis {name!r}. {suggest(name, visible)}")
+                continue
+            for name in sorted(formula.names.difference(["row"], drawn)):
+                if name in visible:
+                    # The only column may well be headed like the unknown that it tells of.
+                    if name in self.source.columns and len(self.source.columns) > 1:
+                        self._problems.add(key, f"{name} is both an axis and a column. Rename one")
+                elif (column := self.find(name)) is not None:
+                    columns[name] = column
+                else:
+                    self._problems.add(key, self._not_found(name, visible))
+        return columns
+
+    def _unknowns_visible_at(self, key: str) -> list[str]:
+        section, _, name = key.partition(".")
+        derived = list(self._experiment.outline.derived)
+        earlier = derived[: derived.index(name)] if section == "derived" else []
+        return [] if section == "observations" else [*self._experiment.space, *earlier]
+
+    def _not_found(self, name: str, axes: list[str]) -> str:
+        columns = self.source.columns
+        if name == self.bare_name:
+            return (
+                f"say which column was observed: {', '.join(columns) or 'none is given'}. "
+                "Set observed in the likelihood, or observations.columns.x for a file"
+            )
+        return f"there is no axis or column {name!r}. {suggest(name, axes + columns)}"
