@@ -31,7 +31,7 @@ def _panel(solution: Solution, across: Side, up: Side) -> Panel:
     heights, mass = (table.T for table in views.pair_heights(solution, across, up))
     x_edges, y_edges = _edges(across), _edges(up)
     if across.names or up.names or min(mass.shape) < _FEWEST_FOR_CONTOURS:
-        x, y = _cell_scale(across, x_edges), _cell_scale(up, y_edges)
+        x, y = _cell_scale(solution, across, x_edges), _cell_scale(solution, up, y_edges)
         return Panel(x, y, [Heat(x_edges, y_edges, heights)], "darker is more probable")
     shares = sorted({0.5, solution.summary["level"], 0.99}, reverse=True)
     contours = contour_generator(
@@ -62,8 +62,9 @@ def _edges(side: Side) -> Array:
     return np.exp(edges) if side.log else edges
 
 
-def _cell_scale(side: Side, edges: Array) -> scales.Scale:
+def _cell_scale(solution: Solution, side: Side, edges: Array) -> scales.Scale:
     if side.names:
-        return scales.categories(side.axis.name, side.names)
+        count = len(solution.grid[side.axis.name])
+        return scales.categories(side.axis.name, side.names, count)
     scale = scales.Scale(side.axis.name, edges[0], edges[-1], side.log)
     return replace(scale, whole=not (side.axis.values % 1).any())

@@ -10,6 +10,7 @@ from bayesrun.figures.scales import Scale, tick_labels, ticks
 HEADING_SIZE, TITLE_SIZE, SMALL_SIZE = 15, 12.5, 11
 SLANT = 45
 EDGE = 14
+_MOST_TICKS = 9
 _HEADING, _TITLE, _LINE, _LEGEND_ROW, _LEGEND_KEY = 44, 28, 17, 22, 62
 _LONGEST_NAME, _USUAL_NUMBER, _LEAST_HEIGHT = 150, 46, 180
 
@@ -97,11 +98,12 @@ def lay_out(frame: Frame) -> Layout:
 def _margins(panel: PanelFrame, y_ticks: Ticks, cell: int) -> tuple[int, int]:
     """Room for the y axis, and for labels of the x axis that hang over its ends."""
     left = EDGE + _LINE + 20 + max(y_ticks.widest, _USUAL_NUMBER)
-    x_ticks = _x_ticks(panel.x, cell - left - 40)
+    overhang = 0 if panel.x.names else _number_ticks(panel.x, _MOST_TICKS).widest / 2
+    right = max(overhang, _USUAL_NUMBER / 2)
+    x_ticks = _x_ticks(panel.x, cell - left - right)
     if x_ticks.slanted:
-        return round(max(left, EDGE + x_ticks.widest * math.cos(math.radians(SLANT)))), 10
-    overhang = 0 if panel.x.names else x_ticks.widest / 2
-    return round(max(left, EDGE + overhang)), round(max(overhang, _USUAL_NUMBER / 2))
+        overhang = x_ticks.widest * math.cos(math.radians(SLANT))
+    return round(max(left, EDGE + overhang)), round(right)
 
 
 def _number_ticks(scale: Scale, most: int) -> Ticks:
@@ -125,7 +127,7 @@ def _x_ticks(scale: Scale, room: float) -> Ticks:
         if (level.widest + 6) * len(level.names) <= room:
             return level
         return _name_ticks(scale, max(int(room / 22), 1), _LONGEST_NAME, slanted=True)
-    for most in range(9, 2, -1):
+    for most in range(_MOST_TICKS, 2, -1):
         found, count = _number_ticks(scale, most), len(ticks(scale, most))
         if count > 1 and (found.widest + 18) * (count + scale.log) <= room:
             return found

@@ -1,6 +1,7 @@
 """Saves charts quickly, by drawing only what the last similar chart lacked.
 
-Making a figure costs five times what its ticks do, and a sweep's runs often share even those.
+Making a figure costs far more than drawing its ticks, and a sweep's runs often share even those.
+Every image is built in the same three layers, so it cannot depend on what was drawn before.
 """
 
 import struct
@@ -9,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
@@ -57,7 +59,7 @@ def _pixels(chart: Chart) -> Array:
         for artist in (*marks, title_of(panel.title, plan.places[i])):
             artist.set_figure(figure)
             artist.draw(renderer)
-    return np.asarray(renderer.buffer_rgba())
+    return _buffer(renderer)
 
 
 def _encode(pixels: Array) -> bytes:
@@ -72,16 +74,20 @@ def _encode(pixels: Array) -> bytes:
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
+def _buffer(renderer: RendererAgg) -> Array:
+    return np.asarray(renderer.buffer_rgba())  # type: ignore[no-untyped-call]
+
+
 def _renderer(plan: Layout, pixels: Array | int) -> RendererAgg:
     renderer = _canvas(plan.width, plan.height)
-    np.asarray(renderer.buffer_rgba())[...] = pixels
+    _buffer(renderer)[...] = pixels
     return renderer
 
 
 @lru_cache(maxsize=4)
 def _canvas(width: int, height: int) -> RendererAgg:
     """matplotlib keeps its measurements of text for each renderer."""
-    return RendererAgg(width, height, DPI)
+    return RendererAgg(width, height, DPI)  # type: ignore[no-untyped-call]
 
 
 @lru_cache(maxsize=24)
@@ -93,8 +99,8 @@ def _with_ticks(frame: Frame) -> _Backdrop:
     for axes in figure.axes:
         for artist in (axes.xaxis, axes.yaxis, *axes.spines.values()):
             artist.draw(renderer)
-    to_pixels = [axes.transData.frozen() for axes in figure.axes]
-    return _Backdrop(figure, plan, np.array(renderer.buffer_rgba()), to_pixels)
+    to_pixels = [cast(Transform, axes.transData.frozen()) for axes in figure.axes]
+    return _Backdrop(figure, plan, _buffer(renderer).copy(), to_pixels)
 
 
 @lru_cache(maxsize=12)
@@ -103,4 +109,4 @@ def _without_ticks(frame: Frame, plan: Layout) -> tuple[Figure, Array]:
     for artist in (*figure.texts, *figure.legends, *(axes.get_legend() for axes in figure.axes)):
         if artist:
             artist.draw(renderer)
-    return figure, np.array(renderer.buffer_rgba())
+    return figure, _buffer(renderer).copy()

@@ -53,9 +53,7 @@ def likeliest(chances: dict[str, float], most: int = MOST_LABELS) -> list[str]:
 
 
 def label_scale(name: str, chances: dict[str, float]) -> scales.Scale:
-    kept = likeliest(chances)
-    note = f" (the likeliest {len(kept)} of {len(chances):,})" * (len(kept) < len(chances))
-    return scales.categories(name + note, kept)
+    return scales.categories(name, likeliest(chances), len(chances))
 
 
 def _label_panel(solution: Solution, quantity: Quantity, prior: Quantity | None) -> Panel:

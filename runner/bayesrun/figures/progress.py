@@ -51,8 +51,8 @@ def _value_scale(title: str, *series: Array) -> scales.Scale:
     """A log scale where the first steps would dwarf the rest."""
     values = np.concatenate(series)
     values = values[np.isfinite(values)]
-    log = len(values) > 0 and values.min() > 0 and values.max() > 30 * np.median(values)
-    return scales.spanning(title, values, log=bool(log))
+    log = len(values) > 0 and values.min() > 0 and values.max() > 10 * np.median(values)
+    return scales.spanning(title, values, log=bool(log), steps=8)
 
 
 def _axis_panel(solution: Solution, axis: Axis, x: scales.Scale) -> Panel:

@@ -208,8 +208,10 @@ def artist_of(mark: Mark) -> Artist:
     """All have one z-order, so that marks are drawn in the order given."""
     if isinstance(mark, Heat):
         corners = np.stack(np.meshgrid(mark.x_edges, mark.y_edges), -1)
-        shading = {"array": mark.shares, "cmap": "Blues", "norm": Normalize(0, 1), "zorder": 2}
-        return QuadMesh(corners, antialiased=False, **shading)
+        shades = {"cmap": "Blues", "norm": Normalize(0, 1)}
+        mesh = QuadMesh(corners, antialiased=False, zorder=2)
+        mesh.update({"array": mark.shares, **shades})
+        return mesh
     style = mark.style
     stroke: dict[str, Any] = {"color": style.colour, "alpha": style.alpha, "label": style.label}
     stroke |= {"linewidth": style.width, "linestyle": style.dash if style.width else "none"}

@@ -19,9 +19,15 @@ class Scale:
     """For categories, which stand at 0, 1, 2 and so on."""
 
 
-def categories(title: str, names: Iterable[str]) -> Scale:
+def categories(title: str, names: Iterable[str], count: int = 0) -> Scale:
+    """`count` is how many there were, if only the likeliest are named."""
     names = tuple(names)
+    title += left_out(len(names), count)
     return Scale(title, -0.5, len(names) - 0.5, names=names)
+
+
+def left_out(shown: int, count: int) -> str:
+    return f" (the likeliest {shown} of {count:,})" if shown < count else ""
 
 
 def chances(title: str) -> Scale:
@@ -37,7 +43,12 @@ def heights(title: str, peak: float) -> Scale:
 
 
 def spanning(
-    title: str, *values: ArrayLike, log: bool = False, whole: bool = False, pad: float = 0.03
+    title: str,
+    *values: ArrayLike,
+    log: bool = False,
+    whole: bool = False,
+    pad: float = 0.03,
+    steps: int = 12,
 ) -> Scale:
     """Round limits around the finite values, so that similar runs share a frame."""
     flat = np.concatenate([np.ravel(part) for part in values]).astype(float)
@@ -47,7 +58,7 @@ def spanning(
     if high - low <= 1e-14 * abs(high) + 1e-280:
         reach = max(abs(high) / 10, whole) if abs(high) > 1e-280 else 1.0
         low, high = low - reach, high + reach
-    step = max(_round_step((high - low) / 12), whole and not log)
+    step = max(_round_step((high - low) / steps), whole and not log)
     low, high = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
     margin = pad * (high - low)
     low, high = low - margin, high + margin

@@ -96,8 +96,8 @@ def _label_panel(name: str, runs: Sequence[SweepRun], own: Array, setting: Setti
             len(own),
             _is_ordered(setting),
         )
-    note = f" (the likeliest {len(labels)} of {len(highest):,})" * (len(labels) < len(highest))
-    return Panel(scale, scales.chances("posterior probability"), marks, name + note)
+    title = name + scales.left_out(len(labels), len(highest))
+    return Panel(scale, scales.chances("posterior probability"), marks, title)
 
 
 def _number_panel(

@@ -63,7 +63,8 @@ def indices_at(mass: Array, shares: ArrayLike) -> Array:
     """Where the running total reaches each share of the whole, without a copy of a huge axis."""
     if len(mass) <= 16 * _BLOCK:
         running = np.cumsum(mass)
-        return np.searchsorted(running, np.multiply(shares, running[-1])).clip(max=len(mass) - 1)
+        reached: Array = np.searchsorted(running, np.multiply(shares, running[-1]))
+        return reached.clip(max=len(mass) - 1)
     totals = np.add.reduceat(mass, np.arange(0, len(mass), _BLOCK))
     running = np.cumsum(totals)
     targets = np.multiply(shares, running[-1])
