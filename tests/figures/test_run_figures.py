@@ -173,3 +173,20 @@ def test_only_figures_that_apply_are_offered(trains, tmp_path):
     for name in ("joint", "nonsense"):
         with pytest.raises(BayesrunError, match=r"Choose from: posterior, prediction\."):
             figure(solution, name)
+
+
+def test_each_group_gets_its_own_regression(solve, mark):
+    solution = solve(
+        space={"a": UNIT, "b": UNIT},
+        likelihood={
+            "kind": "normal",
+            "observed": "y",
+            "mean": "where(g == 'u', a, b) * t",
+            "sd": 0.01,
+        },
+        observations={"values": {"g": list("uuvv"), "t": [1, 2, 1, 2], "y": [0.2, 0.4, 0.9, 1.8]}},
+    )
+    panels = {axes.get_title(): axes for axes in figure(solution, "prediction").axes}
+    for title, slope in {"g = u": 0.2, "g = v": 0.9}.items():
+        x, y = mark(panels[title], "predicted mean").get_data()
+        assert y == pytest.approx(slope * x, rel=0.01)

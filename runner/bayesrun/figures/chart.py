@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bayesrun.arrays import Array
 from bayesrun.digest import RULE_NAMES
-from bayesrun.figures.colours import BLUE, GREEN, RED
+from bayesrun.figures.colours import BLUE, INK, ORANGE
 from bayesrun.figures.scales import Scale
 
 MOST_PANELS = 16
@@ -32,8 +32,8 @@ class Style:
 # The rules often agree, so each must show through those drawn after it.
 RULE_STYLES = {
     "bayes": Style(BLUE, RULE_NAMES["bayes"], width=3.2),
-    "map": Style(RED, RULE_NAMES["map"], dash="--"),
-    "ml": Style(GREEN, RULE_NAMES["ml"], dash=":"),
+    "map": Style(ORANGE, RULE_NAMES["map"], width=2.6, dash="--"),
+    "ml": Style(INK, RULE_NAMES["ml"], width=1.6, dash=":"),
 }
 
 

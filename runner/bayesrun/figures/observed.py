@@ -27,6 +27,10 @@ class Observed:
     weights: Array
     censored: Array
 
+    def take(self, kept: Array) -> "Observed":
+        parts = [part[kept] for part in self.parts]
+        return Observed(self.rows[kept], parts, self.weights[kept], self.censored[kept])
+
 
 def targets(solution: Solution) -> dict[str, list[TermRows]]:
     """The terms, by what they observe."""
@@ -94,7 +98,7 @@ class Forecast:
             table = self._solution.belief.marginal(rows.axes)
             cells = indices_at(table.reshape(-1), (np.arange(count) + 0.5) / count)
             outlook = Outlook.of(rows, grid.cell_scope(table.shape, cells) | columns, {})
-            weights = np.full((len(self._columns["row"]), count), 1 / count)
+            weights = np.full((len(next(iter(columns.values()))), count), 1 / count)
             parts.append((outlook, weights if outlook.live is None else weights * outlook.live))
         return parts
 

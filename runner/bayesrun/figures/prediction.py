@@ -10,7 +10,7 @@ from bayesrun import digest
 from bayesrun.arrays import Array, Scope
 from bayesrun.figures import regression, scales
 from bayesrun.figures.chart import RULE_STYLES, Line, Mark, Panel, Style, bars, dots, grouped_bars
-from bayesrun.figures.colours import INK, PALE
+from bayesrun.figures.colours import GREY, INK, PALE
 from bayesrun.figures.observed import Observed, covariates, observed, survival, target_name, targets
 from bayesrun.figures.posterior import label_scale
 from bayesrun.inference.curves import MOST_BARS
@@ -152,6 +152,10 @@ def _outcome_scale(
     # The parameters, too, can rule out negative values, as for serial numbers.
     if low < 0 and bayes.has_cdf and not bayes.rough.cdf(np.array([-1e-300])).any():
         low = min(0, values.min(initial=0))
+    # They can also set a largest value, as a number of trials does.
+    top = np.array([max(interval[1], values.max(initial=-np.inf))])
+    if bayes.discrete and bayes.has_cdf and bayes.rough.cdf(top) > 1 - 1e-9:
+        high = top[0]
     return scales.spanning(name, np.clip(ends, low, high), whole=bayes.discrete, pad=0)
 
 
@@ -167,7 +171,6 @@ def _density_panel(
         peak = max(peak, heights[np.isfinite(heights)].max(initial=0))
         if is_few:
             style = replace(style, width=style.width / 2, marker="o", size=3 * style.width - 1)
-            style = replace(style, size=3.5) if rule == "ml" else style
         lines.append(Line(at, np.where(np.isfinite(heights), heights, np.nan), style))
     data: list[Mark] = []
     if is_binned := seen.weights.sum() >= _FEWEST_FOR_BARS:
@@ -195,7 +198,7 @@ def _survival_marks(seen: Observed, x: scales.Scale) -> list[Mark]:
     values, shares = survival(seen)
     kept = spread(len(values), 500)
     corners = np.repeat([min(x.low, values[0]), *values[kept]], 2)[1:]
-    steps = Line(corners, np.repeat([1, *shares[kept]], 2)[:-1], Style(INK, "Kaplan-Meier", 1.5))
+    steps = Line(corners, np.repeat([1, *shares[kept]], 2)[:-1], Style(GREY, "Kaplan-Meier", 1.8))
     stops = np.unique(seen.parts[0][seen.censored])
     stops = stops[:: len(stops) // 200 + 1]
     style = Style(INK, "censored", marker="|", size=11)

@@ -16,7 +16,7 @@ from bayesrun.inference.trace import MOST_VALUES
 from bayesrun.inference.views import spread
 from bayesrun.text import show
 
-_MOST_MARKED_STEPS, _MOST_OUTCOMES, _MOST_SCORED_STEPS = 25, 3, 400
+_MOST_MARKED_STEPS, _MOST_OUTCOMES, _MOST_SCORED_STEPS = 25, 3, 100
 _SCORE_TITLES = {"brier": "Brier score", "log_loss": "log loss (where finite)"}
 
 
@@ -91,15 +91,19 @@ def score_panels(solution: Solution) -> list[Panel]:
     simulation = solution.model.simulation
     if not solution.scores or not simulation or simulation.histories < 2 or not simulation.n:
         return []
-    steps = spread(simulation.n, _MOST_SCORED_STEPS)
-    x = scales.spanning("observations seen before predicting", steps, whole=True, pad=0.02)
+    # A long history is averaged over stretches, taking the draws' errors as unrelated.
+    edges = spread(simulation.n + 1, _MOST_SCORED_STEPS + 1)
+    starts, lengths, steps = edges[:-1], np.diff(edges), (edges[:-1] + edges[1:] - 1) / 2
+    x = scales.spanning("observations seen before predicting", 0, steps, whole=True, pad=0.02)
     panels = []
     for score, curves in sorted(solution.scores.curves.items()):
         lines: list[Mark] = []
         bands: list[Mark] = []
         ends = []
         for rule, style in RULE_STYLES.items():
-            mean, error = (values[steps] for values in curves[rule])
+            losses, errors = curves[rule]
+            mean = np.add.reduceat(losses, starts) / lengths
+            error = np.sqrt(np.add.reduceat(errors**2, starts)) / lengths
             ends += [mean - 2 * error, mean + 2 * error]
             bands.append(band(steps, ends[-2], ends[-1], Style(style.colour, alpha=0.18)))
             lines.append(_line(steps, mean, style))

@@ -36,7 +36,26 @@ def panels(solution: Solution, name: str, terms: Sequence[TermRows]) -> list[Pan
         return []
     if not (family.outcomes() or offers(family, "expectation") or offers(family, "log_cdf")):
         return []
-    seen = _at_most(seen, _MOST_DOTS)
+    if len(seen.rows) > _MOST_DOTS:
+        # An even choice could fall in step with groups that take turns.
+        chosen = np.random.default_rng(0).choice(len(seen.rows), _MOST_DOTS, replace=False)
+        seen = seen.take(np.sort(chosen))
+    columns, grouping, _ = _roles(solution, terms, seen.rows)
+    firsts, groups = distinct({n: columns[n] for n in grouping}, len(seen.rows))
+    if not grouping or _is_grouped(columns, grouping) or len(firsts) > _MOST_KEYS:
+        return _panels(solution, name, terms, seen)
+    found = []
+    for group, first in enumerate(firsts):
+        title = ", ".join(f"{n} = {_text(solution, n, columns[n][first])}" for n in grouping)
+        own = _panels(solution, name, terms, seen.take(groups == group))
+        found += [replace(panel, title=title) for panel in own]
+    return found
+
+
+def _panels(
+    solution: Solution, name: str, terms: Sequence[TermRows], seen: Observed
+) -> list[Panel]:
+    family = terms[0].term.family
     course = _course(solution, terms, seen.rows)
     forecast = Forecast(solution, terms, course.columns)
     if not forecast.is_sound:
@@ -59,29 +78,37 @@ def panels(solution: Solution, name: str, terms: Sequence[TermRows]) -> list[Pan
     return found
 
 
-def _at_most(seen: Observed, most: int) -> Observed:
-    """A random choice, since an even one could fall in step with groups that take turns."""
-    if len(seen.rows) <= most:
-        return seen
-    kept = np.sort(np.random.default_rng(0).choice(len(seen.rows), most, replace=False))
-    parts = [part[kept] for part in seen.parts]
-    return Observed(seen.rows[kept], parts, seen.weights[kept], seen.censored[kept])
+def _roles(
+    solution: Solution, terms: Sequence[TermRows], rows: Array
+) -> tuple[dict[str, Array], list[str], list[str]]:
+    """The covariates of some rows, with those that vary: first as groups, then as numbers."""
+    columns = {name: solution.data.columns[name][rows] for name in covariates(terms)}
+    variety = {name: len(np.unique(values)) for name, values in columns.items()}
+    varying = sorted((name for name in columns if variety[name] > 1), key=lambda n: -variety[n])
+    grouping = [
+        name
+        for name in varying
+        if name in solution.data.label_columns or (name in _selecting(terms) and variety[name] <= 8)
+    ]
+    return columns, grouping, [name for name in varying if name not in grouping]
+
+
+def _selecting(terms: Sequence[TermRows]) -> set[str]:
+    return {name for rows in terms if (where := rows.term.options.where) for name in where.names}
+
+
+def _is_grouped(columns: dict[str, Array], grouping: list[str]) -> bool:
+    """Whether a row's group settles all its other columns."""
+    count = len(next(iter(columns.values())))
+    groups = distinct({name: columns[name] for name in grouping}, count)[0]
+    return len(groups) == len(distinct(columns, count)[0])
 
 
 def _course(solution: Solution, terms: Sequence[TermRows], rows: Array) -> _Course:
-    data, used = solution.data, covariates(terms)
-    columns = {name: data.columns[name][rows] for name in {*used, "row"}}
-    variety = {name: len(np.unique(columns[name])) for name in used}
-    varying = [name for name in used if variety[name] > 1]
-    firsts, groups = distinct({name: columns[name] for name in varying}, len(rows))
-    wheres = [term.term.options.where for term in terms]
-    selecting = {name for where in wheres if where for name in where.names}
-    grouping = [
-        n for n in varying if n in data.label_columns or (n in selecting and variety[n] <= 8)
-    ]
-    numeric = [name for name in varying if name not in grouping]
-    if not numeric or (grouping and len(firsts) == len(_combinations(columns, grouping))):
-        shown = grouping or used
+    columns, grouping, numeric = _roles(solution, terms, rows)
+    firsts, groups = distinct(columns, len(rows))
+    if _is_grouped(columns, grouping):
+        shown = grouping or list(columns)
         firsts = firsts[:_MOST_GROUPS]
         names = [", ".join(_text(solution, n, columns[n][i]) for n in shown) for i in firsts]
         # Points of one group stand side by side, so that equal values can be counted.
@@ -92,22 +119,18 @@ def _course(solution: Solution, terms: Sequence[TermRows], rows: Array) -> _Cour
         return _Course(scale, np.arange(len(firsts)) - 0.12, at, groups + 0.12 + jitter, False)
     # A column that is itself a parameter, such as a number of trials, is seldom the story.
     bare = {name for term in terms for name in type(term.term.family).model_fields}
-    name = max(numeric, key=lambda n: (n not in bare, variety[n]))
-    x, is_smooth = columns[name], len(varying) == 1
+    name = min(numeric, key=lambda n: n in bare)
+    x, is_smooth = columns[name], len(grouping + numeric) == 1
     whole = not (x % 1).any()
     firsts = firsts[np.argsort(x[firsts], kind="stable")]
     firsts = firsts[spread(len(firsts), _MOST_PLACES)]
     at = {other: values[firsts] for other, values in columns.items()}
-    if is_smooth and name not in selecting and len(firsts) < _MOST_PLACES // 2:
+    if is_smooth and name not in _selecting(terms) and len(firsts) < _MOST_PLACES // 2:
         between = np.linspace(x.min(), x.max(), _MOST_PLACES // 2)
         between = np.unique(between.round()) if whole and name in bare | {"row"} else between
         at = {other: np.full(len(between), values[0]) for other, values in at.items()}
         at[name] = between
     return _Course(scales.spanning(name, x, whole=whole), at[name], at, x, is_smooth)
-
-
-def _combinations(columns: dict[str, Array], names: list[str]) -> Array:
-    return distinct({name: columns[name] for name in names}, len(columns["row"]))[0]
 
 
 def _text(solution: Solution, name: str, value: float) -> str:
