@@ -3,7 +3,6 @@
 import ast
 import keyword
 import re
-import unicodedata
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache, reduce
@@ -74,7 +73,15 @@ _COMPARISONS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
-_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\d[\d_]*\.?\d*(?:[eE][-+]?\d+)?|\.\d+|[^\W\d]\w*|\s""")
+_TOKEN = re.compile(
+    r"""
+    '[^']*' | "[^"]*"
+    | \d[\d_]* \.?\d* (?:[eE][-+]?\d+)? | \.\d+
+    | [^\W\d] (?:\w|[^\x00-\x7f\s])*  # \w alone stops at a combining accent
+    | \s | \#
+    """,
+    re.VERBOSE,
+)
 _ALLOWED = f"arithmetic, comparisons, and, or, not, quoted labels and {', '.join(_FUNCTIONS)}"
 
 
@@ -156,6 +163,8 @@ def _parse(text: str) -> ast.expr:
 
     def for_python(match: re.Match[str]) -> str:
         token = match[0]
+        if token == "#":
+            raise SyntaxError
         if token.isspace():
             return " "
         if token[0] in "'\"":
@@ -164,10 +173,11 @@ def _parse(text: str) -> ast.expr:
             return token.title()
         if not token.isidentifier() or token in ("and", "or", "not"):
             return re.sub(r"^0+(?=\d)", "", token)
+        if token.isascii() and not keyword.iskeyword(token) and not token.startswith("_"):
+            return token
         # Python reserves words such as lambda, and respells letters such as the micro sign.
-        safe = f"{token}__" if keyword.iskeyword(token) else unicodedata.normalize("NFKC", token)
-        spelling[safe] = token
-        return safe
+        spelling[stand_in := f"_{len(spelling)}_"] = token
+        return stand_in
 
     try:
         with warnings.catch_warnings(action="ignore"):

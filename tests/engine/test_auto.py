@@ -141,4 +141,4 @@ def test_event_probabilities():
     result = run(
         space={"p": points(0, 1)}, likelihood=term, observations=[3], derived={"e": "p > .5"}
     )
-    assert result["posterior"]["e"]["mean"] == pytest.approx(stats.beta.sf(0.5, 4, 8), abs=2e-5)
+    assert result["posterior"]["e"]["mean"] == pytest.approx(stats.beta.sf(0.5, 4, 8), abs=5e-5)

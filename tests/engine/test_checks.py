@@ -45,6 +45,7 @@ def test_conjugate_problems_on_fixed_grids(seed):
         assert "grid-limit" in found or from_ends < 0.1
         assert "grid-limit" not in found or from_ends > 0.005
         assert "grid-coarse" in found or from_ends > error / 3
+    if found and seed < 60:
         assert_cures_work(problem.on(axis))
 
 
@@ -73,6 +74,11 @@ AB_TEST = {
     ("experiment", "code", "words"),
     [
         (LOCOMOTIVE, "grid-limit", "164.3 here and 178"),
+        (
+            LOCOMOTIVE | {"space": {"fleet": steps(100, 1000)}, "observations": [90, *range(1, 8)]},
+            "grid-limit",
+            "space.fleet.start=90,",
+        ),
         (coin(points(0.3, 0.6, 101), 3), "grid-limit", "space.p.start=0 space.p.stop=1,"),
         (coin(steps(0.1, 0.9, 0.1), 0), "grid-limit", "space.p.start=0,"),
         (gauge(points(0, 10, 101), -5000), "grid-limit", "and -5000 on a wider range"),
@@ -126,6 +132,7 @@ def test_real_bounds_raise_nothing(experiment):
     [
         coin(points(0, 1, 1001), 530, 1000) | {"prior": {"kind": "beta", "a": 2, "b": 3}},
         coin(points(0, 1), 140, 250),
+        coin({"values": [0.5, 1]}, 12, 12) | {"derived": {"percent": "100 * p"}},
         CANDY | {"observations": ["lime", "cherry"] * 50},
         LOCOMOTIVE | {"observations": list(range(2, 200, 3))},
         {

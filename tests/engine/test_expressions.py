@@ -76,8 +76,8 @@ def test_a_long_chain_of_derived_quantities():
 
 
 def test_names_that_python_would_merge_stay_apart():
-    expression = parse("\N{MICRO SIGN} - \N{GREEK SMALL LETTER MU} + lambda - lambda__")
-    assert len(expression.names) == 4
+    expression = parse("\N{MICRO SIGN} - \N{GREEK SMALL LETTER MU} + lambda - _2_ + मूल्य")
+    assert len(expression.names) == 5
 
 
 def test_expressions_survive_pickling():

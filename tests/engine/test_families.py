@@ -209,11 +209,28 @@ def test_cells_on_the_edge_of_a_range(term, values, x, possible):
     [
         ("bernoulli", points(0, 1.5, 4), "p must be .* at most 1, but is 1.5 at t = 1.5"),
         ("poisson", steps(-1, 3), "rate must be .* but is -1 at t = -1"),
+        ("poisson", points(-1, "auto"), "rate must be .* but is -1 at t = -1"),
         ("uniform-serial", steps(1, 3, 0.5), "count must be a whole number"),
     ],
 )
 def test_a_parameter_beyond_its_range_is_an_error(term, axis, words):
     assert re.search(words, refusal(space={"t": axis}, likelihood=term, observations=[1]))
+
+
+@pytest.mark.parametrize(
+    ("term", "oracle"),
+    [
+        ({"kind": "gamma", "shape": 0.02, "rate": 1}, stats.gamma(0.02)),
+        ({"kind": "student-t", "df": 0.05, "loc": 0, "scale": 1}, stats.t(0.05)),
+        ({"kind": "lognormal", "mu": 0, "sigma": 30}, stats.lognorm(30)),
+        ({"kind": "normal", "mean": 1e9, "sd": 1e-3}, stats.norm(1e9, 1e-3)),
+    ],
+)
+def test_predicted_intervals_of_extreme_shapes(term, oracle):
+    ends = run(space={"_": [0]}, likelihood=term, observations=[])["prediction"]["bayes"][
+        "interval"
+    ]
+    assert oracle.cdf(ends) == pytest.approx([0.05, 0.95], abs=1e-3)
 
 
 def test_data_far_from_zero_loses_no_digits():

@@ -36,7 +36,7 @@ def fleet(**axis):
         (fleet(start=0, stop=1, points=9, spacing="log"), "space.fleet", "start above 0"),
         (fleet(start=1, stop=1e12, step=1), "space.fleet", "over the limit"),
         (fleet(start=1, stop="atuo", step=1), "space.fleet.stop", "auto"),
-        (fleet(start=1, stop=9, stpe=1), "space.fleet.stpe", "Did you mean 'step'"),
+        (fleet(start=1, stop=9, pionts=9), "space.fleet.pionts", "Did you mean 'points'"),
         (fleet(values=[1, 1.0]), "space.fleet.values", "repeated"),
         (fleet(values=[1, 2], spacing="log"), "space.fleet", "spacing"),
         (fleet(start=1, stop=9, step=1, bounded="end"), "space.fleet.bounded", "'start' or 'stop'"),
@@ -51,6 +51,8 @@ def fleet(**axis):
         ({"likelihood": {"kind": "poisson", "weight": -1}}, "observations, row 1", "weight must"),
         ({"observations": [60, 30.5]}, "observations, row 2", "whole number, not 30.5"),
         ({"observations": [60, "many"]}, "observations, row 2", "'many' is not a number"),
+        ({"observations": ["2024-10-15"]}, "observations, row 1", "is not a number"),
+        ({"observations": np.ones(1, "M8[ns]")}, "observations, row 1", "is not a number"),
         ({"observations": columns(a=[1], b=[1, 2])}, "observations", "a has 1, b has 2"),
         ({"observations": columns(a=[1], b=[2])}, "likelihood.observed", "a, b"),
         ({"observations": {"a": [1]}}, "observations", "under values"),
@@ -128,7 +130,7 @@ ODD = ["../x", "P(lime)", "lambda", "größe", "速度", "a b", "a.b", "x", "and
 def test_odd_names(name):
     experiment = LOCOMOTIVE | {"space": {name: steps(1, 1000)}}
     assert run(experiment, checks=True)["posterior"][name] == run(LOCOMOTIVE)["posterior"]["fleet"]
-    assert run(Model(experiment).as_written()) == run(experiment)
+    assert run(Model(experiment).as_written(), checks=False) == run(experiment)
     assert name in run(LOCOMOTIVE, derived={name: "fleet"}, checks=True)["posterior"]
 
 
@@ -145,6 +147,13 @@ def test_odd_labels(label):
     assert result["posterior"]["is_it"]["mean"] == pytest.approx(0.75)
     assert result["prediction"]["ml"] == pytest.approx({label: 0.75, "rest": 0.25})
     assert f"bag/{label}" in bayesrun.infer(experiment).trace()
+
+
+def test_long_numbers_stay_apart_as_labels():
+    first, second = 10**17 + 1, 10**17 + 2
+    term = {"kind": "categorical-bag", "counts": {first: 1, second: 3}}
+    result = run(space={"t": [0]}, likelihood=term, observations=[first])
+    assert result["log_evidence"] == pytest.approx(np.log(0.25))
 
 
 @pytest.mark.parametrize("experiment", EXPERIMENTS)

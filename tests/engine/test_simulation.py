@@ -159,6 +159,12 @@ def test_other_shapes_of_model(space, likelihood, truth):
         assert run(base, observations=simulate("prior", 12, histories=30))["coverage"]
 
 
+def test_a_cell_that_can_produce_nothing_is_never_the_truth():
+    observations = simulate("prior", 5, histories=100)
+    result = run(space={"rate": [0, 1]}, likelihood="exponential", observations=observations)
+    assert result["coverage"] == {"rate": 1}
+
+
 def test_a_truth_off_the_grid():
     solution = solve(
         {"space": {"rate": [1, 2]}, "likelihood": "poisson"}, observations=simulate({"rate": 5}, 9)

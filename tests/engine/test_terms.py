@@ -96,6 +96,13 @@ def test_a_prediction_needs_its_columns_given():
 
 def test_a_given_value_out_of_range_is_an_error():
     assert "predict.given" in refusal(DOSES, predict={"given": {"dose": 2, "n": -1}})
+    term = {"kind": "bernoulli", "p": "t * x", "observed": "y"}
+    experiment = {
+        "space": {"t": [0.1, 0.4]},
+        "likelihood": term,
+        "observations": columns(x=[1], y=[1]),
+    }
+    assert "at t = 0.4" in refusal(experiment, predict={"given": {"x": 3}})
 
 
 GROUPS = {

@@ -9,7 +9,6 @@ import numpy as np
 from bayesrun.inference.factors import profile
 from bayesrun.inference.fit import Fit
 from bayesrun.inference.mesh import Span
-from bayesrun.inference.search import Search
 from bayesrun.inference.shifts import Shift
 from bayesrun.text import show
 
@@ -38,16 +37,17 @@ def unsettled_message(shift: Shift | None, axis: str) -> str:
     )
 
 
-def limit_message(shift: Shift, ends: Sequence[End], search: Search, reference: Fit) -> str:
-    """`reference` is the search's fit on its widened spans."""
-    spans = {span.name: span for span in search.spans}
+def limit_message(
+    shift: Shift, ends: Sequence[End], widened: Iterable[Span], reference: Fit
+) -> str:
+    """`reference` is the fit on the widened spans."""
+    spans = {span.name: span for span in widened}
     places = " and ".join(
         f"{name} {'below' if side == 'start' else 'above'} {show(getattr(spans[name].spec, side))}"
         for name, side in ends
     )
     wider = " ".join(
-        f"space.{name}.{side}={_better_end(spans[name], side, search, reference)}"
-        for name, side in ends
+        f"space.{name}.{side}={_better_end(spans[name], side, reference)}" for name, side in ends
     )
     if any(_never_falls_off(spans[name], side, reference) for name, side in ends):
         wider = f"a prior that falls off faster (the data set no limit) with {wider}"
@@ -64,20 +64,24 @@ def limit_message(shift: Shift, ends: Sequence[End], search: Search, reference: 
     )
 
 
-def _better_end(span: Span, side: Side, search: Search, reference: Fit) -> str:
+def _better_end(span: Span, side: Side, reference: Fit) -> str:
     if side == "stop":
         is_probability = not span.whole and math.isclose(span.value(span.high), 1)
         return "1" if is_probability else "auto"
-    low, high = map(span.value, search.windows[span.name][0])
+    values = reference.grid[span.name].values
+    faint, middle = np.searchsorted(np.cumsum(reference.belief.along(span.name)), [1e-7, 0.5])
+    low = float(values[max(int(faint) - 1, 0)])
     if not span.whole:
-        scale = low if span.spec.spacing == "log" else (high - low) / 10
+        scale = low if span.spec.spacing == "log" else (values[max(int(middle), 1)] - low) / 4
         unit = 10.0 ** math.floor(math.log10(scale))
         low = max(math.floor(low / unit) * unit, span.value(span.low))
     # Below the first possible value, a parameter may be out of its range.
     heights = profile(reference.grid, reference.density, [span.name]).ravel()
     first = int(np.argmax(heights > -np.inf))
-    if first > (0 if span.whole else 1):
-        low = max(low, float(reference.grid[span.name].values[first]))
+    if span.whole and first:
+        low = max(low, span.value(span.positions(values)[first - 1] + 1))
+    elif first > 1:
+        low = max(low, float(values[first]))
     return show(low, 15)
 
 

@@ -24,6 +24,8 @@ from bayesrun.plugin.contract import Likelihood, offers
 RULES = ("bayes", "map", "ml")
 _MOST_CELLS = 2**22
 _ROUGH_CELLS = 500
+_OUT_OF_RANGE = 1e-6
+"""The posterior mass on which a given row may put a parameter out of range unremarked."""
 
 
 def predicting_terms(problem: Problem, columns: Scope) -> list[TermRows]:
@@ -126,6 +128,25 @@ def resample(weights: Array, count: int) -> tuple[Array, Array]:
     return indices, repeats * cumulative[-1] / count
 
 
+def _cells_that_count(table: Array, neglected: float, most: int) -> tuple[Array, Array]:
+    """Flat indices into a table of weights or a mask, and their shares."""
+    flat = table.reshape(-1)
+    kept = flat if flat.dtype == bool else flat > neglected / flat.size
+    if np.count_nonzero(kept) > most:
+        indices, mass = resample(flat, most)
+    else:
+        indices = np.flatnonzero(kept)
+        mass = flat[indices]
+    return indices, mass / mass.sum()
+
+
+def _final_outlook(rows: TermRows, scope: Scope, on_fault: OnFault | None) -> Outlook:
+    outlook = Outlook.of(rows, scope, rows.memory_before(np.array(rows.data.rows)), on_fault)
+    if rows.memory and rows.x:
+        return Outlook(rows, outlook.family.model_copy(update={"seen": rows.x[0]}), outlook.live)
+    return outlook
+
+
 class Mixture:
     """The distribution of the next observation, given each term's weights on its cells."""
 
@@ -142,24 +163,14 @@ class Mixture:
         self._parts: list[tuple[Outlook, Array]] = []
         self._far: list[Array | None] = []
         for rows, table in zip(terms, weights, strict=True):
-            flat, far = table.reshape(-1), grid.far_cells(rows.axes)
+            far = grid.far_cells(rows.axes)
             # However little mass an open axis's tail has, it can carry much of a mean.
-            floor = NEGLIGIBLE / flat.size if far is None else 0
-            kept = flat if flat.dtype == bool else flat > floor
-            if np.count_nonzero(kept) > most_cells:
-                indices, mass = resample(flat, most_cells)
-            else:
-                indices = np.flatnonzero(kept)
-                mass = flat[indices].astype(float)
+            indices, mass = _cells_that_count(table, NEGLIGIBLE if far is None else 0, most_cells)
             scope = grid.cell_scope(table.shape, indices) | dict(columns)
-            memory = rows.memory_before(np.array(rows.data.rows))
-            outlook = Outlook.of(rows, scope, memory, _refusal(grid, rows, scope))
-            if rows.memory and rows.x:
-                family = outlook.family.model_copy(update={"seen": rows.x[0]})
-                outlook = Outlook(rows, family, outlook.live)
-            self._parts.append(
-                (outlook, mass / mass.sum() * (1 if outlook.live is None else outlook.live))
-            )
+            # Tied cells may include some that the prior rules out, where anything goes.
+            limit = 1 - 1e-9 if table.dtype == bool else _OUT_OF_RANGE
+            outlook = _final_outlook(rows, scope, _refusal(grid, rows, scope, mass, limit))
+            self._parts.append((outlook, mass if outlook.live is None else mass * outlook.live))
             self._far.append(
                 None if far is None else np.broadcast_to(far, table.shape).flat[indices]
             )
@@ -205,18 +216,23 @@ class Mixture:
         summary: dict[str, Any] = {key: plain(value) for key, value in self.expected.items()}
         if self.has_cdf:
             ends = self.quantiles([(1 - level) / 2, (1 + level) / 2])
-            summary["interval"] = [tidy(end, 11) for end in ends]
+            is_narrow = np.ptp(ends) < 1e-3 * np.abs(ends).max()
+            summary["interval"] = [tidy(end, 15 if is_narrow else 11) for end in ends]
         return summary
 
 
-def _refusal(grid: Grid, rows: TermRows, scope: Scope) -> OnFault | None:
+def _refusal(grid: Grid, rows: TermRows, scope: Scope, mass: Array, limit: float) -> OnFault | None:
     """A `given` value can put a parameter out of range, though the data did not."""
     if not rows.term.parameter_names - rows.axes - {"row"}:
         return None
 
     def refuse(wrong: Array, why: str, _: Array | None) -> None:
-        if wrong.all():
+        wrong = wrong & (rows.where.holds(scope) if rows.where else True)
+        if (mass * wrong).sum() > limit:
             place = at_cell(grid, wrong, scope, rows.axes)
-            raise BayesrunError(f"predict.given: {why}, but with these values it is not{place}.")
+            raise BayesrunError(
+                f"predict.given: {why}, but with these values it is not{place}. "
+                "Give other values, or keep the parameter in its range."
+            )
 
     return refuse

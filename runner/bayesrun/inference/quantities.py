@@ -141,6 +141,16 @@ class Quantity:
         )
         return Distribution(edges, np.asarray(pooled), exact=False)
 
+    @property
+    def resolution(self) -> float:
+        """The least gap between separate hypotheses' values. 0 if there is none, or many values."""
+        if self.is_axis and (step := self._model.space[self.name].step):
+            return step
+        if self.continuous or self._table.size > 10_000:
+            return 0
+        gaps = np.diff(self.distribution.values)
+        return float(gaps.min()) if np.isfinite(gaps).any() else 0
+
     def quantiles(self, levels: list[float]) -> list[float]:
         """The smallest values whose cumulative mass reaches each level."""
         found = self.distribution

@@ -1,8 +1,9 @@
 """Scores the three rules on simulated histories: each predicts every draw before seeing it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from bayesrun.inference.summaries import plain
 from bayesrun.inference.trace import rule_weights
 
 _CHUNK = 2**18
+_Tally: TypeAlias = dict[tuple[str, str], Any]
+"""Sums over histories, by score and then by rule or axis."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,8 @@ def score(problem: Problem, grid: Grid, simulator: Simulator) -> Scores:
             f"{limits.SCORED_CELLS:,}. Lower one of them."
         )
     scorer = _Scorer(problem, grid)
-    totals: dict[tuple[str, str], Any] = {}
-    for tally in in_parallel(
-        lambda i: scorer.tally(simulator.draw(i)), range(len(simulator.batch_sizes))
-    ):
-        totals = {key: totals.get(key, 0) + value for key, value in tally.items()}
+    batches = range(len(simulator.batch_sizes))
+    totals = _added(in_parallel(lambda batch: scorer.tally(simulator.draw(batch)), batches))
     summary: dict[str, Any] = {"scores": {rule: {} for rule in RULES}, "coverage": {}}
     curves: dict[str, dict[str, tuple[Array, Array]]] = {}
     for (kind, name), total in totals.items():
@@ -61,6 +61,26 @@ def score(problem: Problem, grid: Grid, simulator: Simulator) -> Scores:
     return Scores(summary, curves)
 
 
+def _added(tallies: Iterable[_Tally]) -> _Tally:
+    totals: _Tally = {}
+    for tally in tallies:
+        totals = {key: totals.get(key, 0) + value for key, value in tally.items()}
+    return totals
+
+
+def _count_losses(losses: dict[tuple[str, str], list[Array]]) -> _Tally:
+    """For each draw: how many histories' losses are finite, their sum, and their squares' sum."""
+    tally: _Tally = {}
+    for (kind, rule), parts in losses.items():
+        loss = np.concatenate(parts)
+        finite = np.isfinite(loss)
+        if kind == "log_loss":
+            tally["impossible", rule] = int((~finite).any(0).sum())
+        loss[~finite] = 0
+        tally[kind, rule] = np.array([finite.sum(1), loss.sum(1), (loss**2).sum(1)])
+    return tally
+
+
 class _Scorer:
     def __init__(self, problem: Problem, grid: Grid) -> None:
         self._problem, self._grid = problem, grid
@@ -70,25 +90,24 @@ class _Scorer:
         has_labels = all(rows.term.family.outcomes() for rows in problem.terms)
         self._label_column = targets.pop() if has_labels and len(targets) == 1 else None
 
-    def tally(self, histories: Histories) -> dict[tuple[str, str], Any]:
+    def tally(self, histories: Histories) -> _Tally:
         cells, draws = math.prod(self._grid.shape), len(histories.columns["row"])
         width = min(max(_CHUNK // (cells * draws), 1), histories.count)
         length = max(_CHUNK // (cells * width), 1)
-        totals: dict[tuple[str, str], Any] = {}
-        for start in range(0, histories.count, width):
-            part = slice(start, start + width)
-            columns = {n: v[:, part] if v.shape[1] > 1 else v for n, v in histories.columns.items()}
-            truth = {
-                n: np.broadcast_to(histories.truth[n], histories.count)[part]
-                for n in self._grid.names
-            }
-            for key, value in self._tally_part(columns, truth, length).items():
-                totals[key] = totals.get(key, 0) + value
-        return totals
+        truth = {n: np.broadcast_to(histories.truth[n], histories.count) for n in self._grid.names}
+        return _added(
+            self._tally_part(
+                {n: v[:, part] if v.shape[1] > 1 else v for n, v in histories.columns.items()},
+                {name: values[part] for name, values in truth.items()},
+                length,
+            )
+            for part in (slice(i, i + width) for i in range(0, histories.count, width))
+        )
 
     def _tally_part(
         self, columns: dict[str, Array], truth: dict[str, Array], length: int
-    ) -> dict[tuple[str, str], Any]:
+    ) -> _Tally:
+        """Score some histories, `length` draws at a time."""
         grid, draws, count = self._grid, len(columns["row"]), len(truth[self._grid.names[0]])
         memories = [self._memory(rows, columns) for rows in self._problem.terms]
         so_far = np.zeros((count, *grid.shape))
@@ -100,33 +119,24 @@ class _Scorer:
                 {n: grid.per_row(v[part]) for n, v in memory.items()} for memory in memories
             ]
             logs = self._empty(len(scope["row"]), count)
-            logs[...] = sum(
-                log_rows(
-                    rows,
-                    grid,
-                    scope | {MEMORY + n: v for n, v in memory.items()},
-                    where=rows.term.options.where,
-                )
-                for rows, memory in zip(self._problem.terms, recalled, strict=True)
-            )
+            logs[...] = self._log_likelihood(scope, recalled)
             before = np.empty_like(logs)
             before[0], before[1:] = so_far, logs[:-1]
             np.cumsum(before, axis=0, out=before)
             so_far = before[-1] + logs[-1]
             for key, loss in self._losses(before, logs, scope, recalled).items():
                 losses.setdefault(key, []).append(loss)
-        tally: dict[tuple[str, str], Any] = {}
-        for (kind, rule), parts in losses.items():
-            loss = np.concatenate(parts)
-            finite = np.isfinite(loss)
-            if kind == "log_loss":
-                tally["impossible", rule] = int((~finite).any(0).sum())
-            loss[~finite] = 0
-            tally[kind, rule] = np.array([finite.sum(1), loss.sum(1), (loss**2).sum(1)])
         final = Belief(grid, [so_far, *self._prior, *grid.log_widths()])
-        return tally | {
-            ("coverage", name): self._covered(final, name, truth[name]) for name in truth
-        }
+        coverage = {("coverage", name): self._covered(final, name, truth[name]) for name in truth}
+        return _count_losses(losses) | coverage
+
+    def _log_likelihood(self, scope: dict[str, Array], memories: list[dict[str, Array]]) -> Array:
+        parts = []
+        for rows, memory in zip(self._problem.terms, memories, strict=True):
+            remembered = {MEMORY + name: values for name, values in memory.items()}
+            where = rows.term.options.where
+            parts.append(log_rows(rows, self._grid, scope | remembered, where=where))
+        return sum(parts[1:], parts[0])
 
     def _empty(self, draws: int, count: int) -> Array:
         """NumPy is slow along a short last dimension, so few cells go first in memory."""
@@ -155,20 +165,20 @@ class _Scorer:
         outlooks = [Outlook.of(rows, scope, m) for rows, m in zip(terms, memories, strict=True)]
         chances = np.exp(logs)
         losses = {}
-        for rule, weights in rule_weights(
-            belief, [density], [before], frozenset(grid.names), first
-        ).items():
-            total = sum(
-                (weights if o.live is None else weights * o.live).sum(cells) for o in outlooks
-            )
-            total = total if self._label_column or len(terms) == 1 else weights.sum(cells)
+        ruled = rule_weights(belief, [density], [before], frozenset(grid.names), first)
+        for rule, weights in ruled.items():
+            if self._label_column or len(terms) == 1:
+                alive = [weights if o.live is None else weights * o.live for o in outlooks]
+                total = sum(part.sum(cells) for part in alive)
+            else:
+                total = weights.sum(cells)
             log_chance = np.log((weights * chances).sum(cells))
+            # Only what under- or overflowed is worth doing again in logs.
             if (lost := ~(np.abs(log_chance) < 600)).any():
-                log_weights = (
-                    (density[lost] + sum(grid.log_widths()) - belief.log_total[lost])
-                    if rule == "bayes"
-                    else np.log(weights[lost] * 1.0)
-                )
+                if rule == "bayes":
+                    log_weights = density[lost] + sum(grid.log_widths()) - belief.log_total[lost]
+                else:
+                    log_weights = np.log(weights[lost], dtype=float)
                 log_chance[lost] = log_sum(log_weights + logs[lost], cells).ravel()
             losses["log_loss", rule] = np.log(total) - log_chance
             if self._label_column:

@@ -10,6 +10,7 @@ from bayesrun.errors import BayesrunError
 from bayesrun.inference.factors import Belief, profile, take
 from bayesrun.inference.fit import Fit, Problem, explain_impossible, is_possible, sizes_of
 from bayesrun.inference.grid import Axis, Grid
+from bayesrun.inference.likelihood import log_likelihood
 from bayesrun.inference.mesh import Span, Window, find_windows
 from bayesrun.inference.quantities import UNSETTLED
 from bayesrun.inference.shifts import Answer, Shift, Summary, answer_of, shifts
@@ -204,12 +205,14 @@ def choose_grid(problem: Problem, declared: Grid) -> tuple[Search, Fit, Doubt]:
     spans = [Span.declared(name, spec) for name, spec in model.space.items() if spec.size is None]
     fixed = {span.name: span.spec.points for span in spans if isinstance(span.spec.points, int)}
     search = Search(problem, declared, spans, any(span.high == np.inf for span in spans))
-    search.close_in(Budget(work=1e7, cells=5e4, points=2001))
+    rough = search.close_in(Budget(work=1e7, cells=5e4, points=2001))
+    if search.lenient:
+        _check_declared_ends(problem, rough.grid, spans)
     search.fixed_points = fixed
     # A probability is off by up to the mass of one cell, so it needs finer ones than a mean.
     has_events = problem.terms and "condition" in map(model.kind, model.outline.derived)
     for scale in _SCALES:
-        points = 4000 * (_SCALES[-1] if has_events else scale)
+        points = 4000 * (min(4 * scale, _SCALES[-1]) if has_events else scale)
         search.plan(Budget(work=6e7 * scale, cells=2.5e5 * scale, points=points))
         fit = search.fit()
         doubt = search.doubt(fit, answer_of(model, fit.belief)) if problem.terms else Doubt()
@@ -217,6 +220,13 @@ def choose_grid(problem: Problem, declared: Grid) -> tuple[Search, Fit, Doubt]:
             break
         search.aim(fit.belief, fit)
     return search, fit, doubt
+
+
+def _check_declared_ends(problem: Problem, grid: Grid, spans: Sequence[Span]) -> None:
+    """An open axis may run past a parameter's range, but the ends that the user gave may not."""
+    ends = [grid[s.name].take(np.array([0, -1] if s.high < np.inf else [0])) for s in spans]
+    prior = problem.log_prior(grid.with_axes(ends))
+    log_likelihood(problem.terms, grid.with_axes(ends, lenient=False), prior)
 
 
 def chosen_axis(search: Search, span: Span, belief: Belief) -> dict[str, float]:

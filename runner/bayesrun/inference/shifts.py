@@ -58,12 +58,9 @@ def answer_from(model: Model, found: dict[str, Quantity]) -> Answer:
             summary = Summary(name, f"the probability of {name}", 3)
             answer[summary] = moments.mean, max(moments.spread, 1e-2)
             continue
-        if quantity.continuous:
-            floor = 1e-12 * abs(moments.mean)
-        else:
-            step = model.space[name].step if quantity.is_axis else None
-            floor = step / 4 if step else 1e-3 * abs(moments.mean)
-        spread = max(moments.spread, floor, 1e-300)
+        share = 1e-12 if quantity.continuous or quantity.is_axis else 1e-3
+        least = share * abs(moments.mean)
+        spread = max(moments.spread, quantity.resolution / 4, least, 1e-300)
         answer[Summary(name, f"the mean of {name}", interest)] = moments.mean, spread
         answer[Summary(name, f"the sd of {name}", 0)] = moments.sd, spread
     return answer

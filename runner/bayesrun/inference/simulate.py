@@ -36,11 +36,28 @@ class Simulator:
         if given.rows_skipped:
             raise BayesrunError(f"{given.skipped[0]}: a given value is empty.")
         if prior is not None:
-            self._cumulative = np.cumsum(prior.marginal(grid.names))
+            self._cumulative = np.cumsum(prior.marginal(grid.names) * self._can_be_true())
+            if not self._cumulative[-1] > 0:
+                raise BayesrunError(
+                    "observations.simulate.truth: no hypothesis that the prior allows can produce "
+                    "data. Check the prior against the space."
+                )
         self._truth = None if prior is not None else self._fixed_truth()
         size = max(_DRAWS_A_BATCH // self._spec.n, 1)
         others = self._spec.histories - 1
         self.batch_sizes = [1] + [min(size, others - start) for start in range(0, others, size)]
+
+    def _can_be_true(self) -> Array:
+        """False for cells that can produce no data, such as an sd of 0."""
+        first_row = {name: np.asarray(values[0]) for name, values in self._given.columns.items()}
+        scope, possible = {**self._grid.scope, **first_row}, np.ones((), dtype=bool)
+        for term in self._model.terms:
+            where = term.options.where
+            if term.parameter_names.union(where.names if where else ()) <= scope.keys():
+                usable = bind(term.family, scope, None)[1]
+                if usable is not None and usable.any():
+                    possible = possible & (usable | (~where.holds(scope) if where else False))
+        return possible
 
     def _fixed_truth(self) -> Scope:
         problems, scope = Problems(), dict(self._grid.constants)
@@ -71,9 +88,8 @@ class Simulator:
         rng, count = np.random.default_rng([self._spec.seed, batch]), self.batch_sizes[batch]
         truth = self._truth
         if truth is None:
-            cells = np.searchsorted(
-                self._cumulative, rng.random(count) * self._cumulative[-1], "right"
-            )
+            marks = rng.random(count) * self._cumulative[-1]
+            cells = np.searchsorted(self._cumulative, marks, "right")
             truth = self._grid.cell_scope(self._grid.shape, cells)
         given = {name: values[:, None] for name, values in self._given.columns.items()}
         drawn: dict[str, Array] = {}

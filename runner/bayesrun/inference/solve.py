@@ -38,6 +38,8 @@ class Solution:
     def __init__(self, model: Model) -> None:
         self.model, self._findings = model, Findings()
         self._space = {name: section_as_written(spec) for name, spec in model.space.items()}
+        for axis in self._space.values():
+            axis.pop("prior", None)
         grid, self.data = declared_grid(model), model.load_data()
         simulator = self._simulator(grid)
         truth = None
@@ -50,36 +52,13 @@ class Solution:
         }
         self.predicting = predicting_terms(self.problem, self.next_row)
         self.fit: Fit | None = None
-        is_declared = all(spec.size for spec in model.space.values())
-        log_prior_total = self._fit_declared(grid) if is_declared else self._fit_auto(grid)
+        log_prior_total = self._fit_declared(grid) if self._is_declared else self._fit_auto(grid)
         self.grid = self.belief.grid
-        log_total = self.belief.log_total.item()
-        if not log_total > -np.inf:
+        if not self.belief.log_total.item() > -np.inf:
             raise explain_impossible(self.problem, self.grid)
         self.quantities = quantities(model, self.belief)
-        level, labels = model.outline.level, model.vocabulary.labels
-        self.summary: dict[str, Any] = {
-            "space": {
-                name: {k: v for k, v in axis.items() if k != "prior"}
-                for name, axis in self._space.items()
-            },
-            "level": level,
-            "rows": self.data.rows,
-            "log_evidence": plain(log_total - log_prior_total) if self.data.rows else 0.0,
-            "map": {name: self.grid[name].shown(index) for name, index in self._best.items()},
-            "posterior": {
-                name: summarise(quantity, level, labels, float(tolerance(log_total)))
-                for name, quantity in self.quantities.items()
-            },
-        }
-        self.summary["conditions"] = [
-            n for n, q in self.quantities.items() if q.kind == "condition"
-        ]
         self.mixtures = self._predict()
-        if self.mixtures:
-            self.summary["prediction"] = {
-                rule: m.summary(level) for rule, m in self.mixtures.items()
-            }
+        self.summary = self._summarise(log_prior_total)
         self.scores: Scores | None = None
         if simulator:
             self.scores = score(self.problem, self.grid, simulator)
@@ -90,13 +69,34 @@ class Solution:
             "checks_not_made": self._findings.not_made,
         }
 
+    def _summarise(self, log_prior_total: float) -> dict[str, Any]:
+        level, labels = self.model.outline.level, self.model.vocabulary.labels
+        log_total = self.belief.log_total.item()
+        slack = float(tolerance(log_total))
+        summary = {
+            "space": self._space,
+            "level": level,
+            "rows": self.data.rows,
+            "log_evidence": plain(log_total - log_prior_total) if self.data.rows else 0.0,
+            "map": {name: self.grid[name].shown(index) for name, index in self._best.items()},
+            "posterior": {
+                n: summarise(q, level, labels, slack) for n, q in self.quantities.items()
+            },
+            "conditions": [n for n, q in self.quantities.items() if q.kind == "condition"],
+        }
+        if self.mixtures:
+            summary["prediction"] = {rule: m.summary(level) for rule, m in self.mixtures.items()}
+        return summary
+
+    @property
+    def _is_declared(self) -> bool:
+        return all(spec.size for spec in self.model.space.values())
+
     def _simulator(self, grid: Grid) -> Simulator | None:
         model, spec = self.model, self.model.simulation
         if spec is None:
             return None
-        if (spec.histories > 1 or spec.truth == "prior") and not all(
-            a.size for a in model.space.values()
-        ):
+        if (spec.histories > 1 or spec.truth == "prior") and not self._is_declared:
             raise BayesrunError(
                 "observations.simulate: truth: prior and several histories need one grid for all. "
                 "Give numbers in place of auto."

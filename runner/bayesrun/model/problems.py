@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from bayesrun.errors import BayesrunError, suggest
-from bayesrun.text import show
+from bayesrun.plugin.fields import brief
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _MOST_SHOWN = 20
@@ -48,7 +48,7 @@ class Problems:
             else:
                 expected = fault["msg"].replace("Input should be", "should be")
                 expected = expected.partition(" or instance of")[0].replace("dictionary", "mapping")
-                message = f"{expected}, not {show(fault['input'])[:60]}"
+                message = f"{expected}, not {brief(fault['input'])}"
             where = ".".join(filter(None, [key, *path]))
             if not any(found.startswith(f"{where}.") for found in self._found) or not path:
                 self.add(where, message)

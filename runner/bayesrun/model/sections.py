@@ -24,6 +24,7 @@ from bayesrun.plugin.fields import (
     ExpressionField,
     Label,
     Number,
+    brief,
     to_label,
     to_number,
 )
@@ -50,7 +51,7 @@ def _or_auto(convert: Callable[[object], float]) -> PlainValidator:
 
 def _bound(value: object) -> object:
     if not (isinstance(value, bool) or (isinstance(value, str) and value in ("start", "stop"))):
-        raise ValueError(f"should be true, false, 'start' or 'stop', not {show(value)[:60]}")
+        raise ValueError(f"should be true, false, 'start' or 'stop', not {brief(value)}")
     return value
 
 
@@ -120,6 +121,8 @@ class AxisSpec(Section):
             raise ValueError("points must be at least 2")
         if step is not None and step <= 0:
             raise ValueError("step must be above 0")
+        if stop == "auto" and max(abs(start), step or 0) > 1e100:
+            raise ValueError("stop: auto needs start and step below 1e100. Use larger units")
         if step is not None and start + step == start:
             raise ValueError("step is too small to change start. Measure from a nearer origin")
         if step is not None and stop != "auto":

@@ -1,6 +1,7 @@
 """Where columns come from: values written inline, or a data file."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -39,8 +40,7 @@ class Source(Protocol):
 class InlineSource:
     def __init__(self, values: Any, key: str, bare_name: str) -> None:
         self.name, self._key = "inline", key
-        is_table = isinstance(values, Mapping) or hasattr(values, "columns")
-        named = {str(name): values[name] for name in values} if is_table else {bare_name: values}
+        named = _named_columns(values, bare_name)
         self._values = {name: self._as_array(name, column) for name, column in named.items()}
         self.columns = list(self._values)
         lengths = {name: len(column) for name, column in self._values.items()}
@@ -52,24 +52,30 @@ class InlineSource:
             raise BayesrunError(f"{key}: {self.rows:,} rows are over the limit of {limits.ROWS:,}.")
 
     def _as_array(self, name: str, column: Any) -> Array:
-        if hasattr(column, "isna") and column.dtype.kind not in "fiub":
+        if hasattr(column, "isna") and column.ndim == 1 and column.dtype.kind not in "fiub":
             column = column.astype(object).where(column.notna(), None)
+        if isinstance(column, np.ma.MaskedArray):
+            column = column.tolist()
         if isinstance(column, list | tuple | range):
             is_plain = set(map(type, column)) <= {int, float}
             column = np.array(column) if is_plain else np.fromiter(column, dtype=object)
         array = np.asarray(column)
+        array = array[:, 0] if array.shape[1:] == (1,) else array
         if array.ndim != 1:
             raise BayesrunError(f"{self._key}: {name} must be a list, such as [60, 30, 90].")
-        return array
+        # NumPy would turn a time into a count of nanoseconds.
+        return array.astype(str) if array.dtype.kind in "mM" else array
 
     def find(self, name: str) -> str | None:
         return name if name in self._values else None
 
-    def _convert(self, column: str, convert: Any) -> list[Any]:
+    def _convert(
+        self, column: str, convert: Callable[[Any], Any], marks: Collection[str]
+    ) -> list[Any]:
         converted: list[Any] = []
         try:
             for value in self._values[column].tolist():
-                converted.append(None if value is None or value != value else convert(value))
+                converted.append(None if _is_empty(value, marks) else convert(value))
         except ValueError as error:
             raise BayesrunError(f"{self.place(len(converted), column)}: {error}.") from None
         return converted
@@ -78,16 +84,34 @@ class InlineSource:
         values = self._values[column]
         if values.dtype.kind in "fiub" and not np.isinf(values).any():
             return values.astype(float)
-        numbers = self._convert(column, to_cell)
+        numbers = self._convert(column, to_cell, ("", "NA"))
         return np.array(numbers, dtype=float)
 
     def labels(self, column: str) -> tuple[Array, list[str]]:
         index: dict[str, int] = {}
-        codes = self._convert(column, lambda value: index.setdefault(to_label(value), len(index)))
-        return np.array([-1 if code is None else code for code in codes], dtype=int), list(index)
+        texts = self._convert(column, to_label, [""])
+        codes = [-1 if text is None else index.setdefault(text, len(index)) for text in texts]
+        return np.array(codes, dtype=int), list(index)
 
     def place(self, row: int, column: str | None = None) -> str:
         return f"{self._key}, row {row + 1}" + (f", column {column}" if column else "")
+
+
+def _named_columns(values: Any, bare_name: str) -> dict[str, Any]:
+    """From a mapping, a DataFrame, a structured array, or one bare column."""
+    if isinstance(values, np.ndarray):
+        names = values.dtype.names
+    else:
+        names = values if isinstance(values, Mapping) else getattr(values, "columns", None)
+    return {bare_name: values} if names is None else {str(name): values[name] for name in names}
+
+
+def _is_empty(value: object, marks: Collection[str]) -> bool:
+    if isinstance(value, str):
+        return value.strip() in marks
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or type(value).__name__ == "NAType"
 
 
 class FileSource:

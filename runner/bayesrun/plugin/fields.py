@@ -1,6 +1,7 @@
 """The types of a plugin's fields."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real as RealNumber
@@ -14,7 +15,16 @@ from bayesrun.arrays import Array, Scope
 from bayesrun.expression import Expression, Formula, parse
 from bayesrun.text import show
 
+_CELL = re.compile(r"\s*[-+]?[\d_.]+([eE][-+]?\d+|\s*/\s*[\d_.]+)?\s*")
 _NUMBER_OR_TEXT = {"type": ["number", "string"]}
+
+
+def brief(value: object) -> str:
+    """Enough of any value to know it by in a message."""
+    try:
+        return show(value)[:60]
+    except OverflowError:
+        return "a value with a huge number"
 
 
 def to_expression(value: object) -> Expression:
@@ -38,7 +48,7 @@ def to_number(value: object) -> float:
             raise ValueError(f"{value[:80]!r} is not a number")
         value = float(expression.evaluate({}))
     if isinstance(value, bool) or not isinstance(value, RealNumber):
-        raise ValueError(f"{show(value)[:80]} is not a number")
+        raise ValueError(f"{brief(value)} is not a number")
     number = math.inf if isinstance(value, int) and abs(value) > 1e308 else float(value)
     if not abs(number) < 1e308:
         raise ValueError("the number overflows or is undefined")
@@ -47,13 +57,16 @@ def to_number(value: object) -> float:
 
 def to_cell(value: object) -> float:
     """A number in a column, where true and false are 1 and 0."""
+    # Arithmetic is not allowed here, or a date such as 2024-10-15 would pass for 1999.
+    if isinstance(value, str) and not _CELL.fullmatch(value):
+        raise ValueError(f"{value[:80]!r} is not a number")
     return float(value if isinstance(value, bool | np.bool_) else to_number(value))
 
 
 def to_label(value: object) -> str:
     if not isinstance(value, str | bool | RealNumber):
-        raise ValueError(f"{show(value)[:80]} is not a label or a number")
-    return str(show(value, 15))
+        raise ValueError(f"{brief(value)} is not a label or a number")
+    return str(value if type(value) is int else show(value, 15))
 
 
 Number: TypeAlias = Annotated[float, PlainValidator(to_number), WithJsonSchema(_NUMBER_OR_TEXT)]

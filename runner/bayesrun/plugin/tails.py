@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesrun.arrays import Array, log_difference, log_sum
+from bayesrun.arrays import Array, Values, log_difference, log_sum
 from bayesrun.plugin.contract import Likelihood
 
 _UNDERFLOW = -690.0
@@ -65,9 +65,9 @@ def _pick(family: Likelihood, shape: tuple[int, ...], positions: Array) -> Likel
     return family.model_copy(update=pick(vars(family)))
 
 
-def _sum(family: Likelihood, x: Array, upper: bool) -> Array:
+def _sum(family: Likelihood, x: Array, upper: bool) -> Values:
     """Add masses outwards from x until they stop mattering."""
-    total: Array = np.full(x.shape, -np.inf)
+    total = np.full(x.shape, -np.inf)
     done, count = 0, 32
     while done < _MOST_TERMS:
         offsets = np.arange(done, done + count)[:, None]
