@@ -23,8 +23,10 @@ def run(*arguments: str | Path) -> list[Result]:
     outcome = conduct(request, Recorder(request.uri) if request.tracked else None, Observer())
     if outcome.interruption:
         raise outcome.interruption
-    folders = [job.folder.absolute() for job in outcome.jobs if not job.error]
-    results = [Result(read_result(folder), partial(_solve_again, folder)) for folder in folders]
+    folders = [job.folder for job in outcome.jobs if not job.error]
+    results = [
+        Result(read_result(folder), partial(_solve_again, folder.absolute())) for folder in folders
+    ]
     problems = [
         f"{job.record.name}: {job.error}" for job in outcome.failed
     ] + outcome.receipt.errors

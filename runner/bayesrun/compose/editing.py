@@ -119,7 +119,10 @@ class References:
                 f"{'.'.join(path)}: its ${{references}} go in a circle or repeat too much."
             )
         if isinstance(node, dict):
-            return {key: self.fill(item, (*path, key), depth + 1) for key, item in node.items()}
+            return {
+                key.replace(r"\${", "${"): self.fill(item, (*path, key), depth + 1)
+                for key, item in node.items()
+            }
         if isinstance(node, list):
             if len(node) > 100 and "${" not in repr(node):
                 self._size += len(node)

@@ -65,8 +65,9 @@ class Record:
 
 
 def read_result(folder: Path) -> dict[str, Any]:
+    """With the folder's present path, as it may have been moved."""
     result: dict[str, Any] = json.loads((folder / "result.json").read_bytes())
-    return result
+    return result | {"folder": folder.as_posix()}
 
 
 @contextmanager

@@ -118,6 +118,13 @@ def _main_metrics(results: Sequence[digest.Summary]) -> list[str]:
     return [*chosen[: _MOST_COLUMNS - 1], "log_evidence"]
 
 
+def _cell(value: float | None, digits: int) -> str:
+    """Keeps trailing zeros, so that a column's decimal points line up."""
+    if value is None or value % 1 == 0 or abs(value) >= 10 ** (digits - 1):
+        return show("" if value is None else value, digits)
+    return f"{value:#.{digits}g}"
+
+
 def _codes(result: digest.Summary) -> str:
     return " ".join(dict.fromkeys(warning["code"] for warning in result["warnings"]))
 
@@ -129,7 +136,7 @@ def _table(
     for job, result in zip(jobs, results, strict=True):
         numbers = digest.metrics(result) if result else {}
         settings = [setting_text(job.settings.get(key, "")) for key in keys]
-        cells = [show(numbers.get(name, ""), 7 if name.endswith("/mean") else 5) for name in main]
+        cells = [_cell(numbers.get(name), 7 if name.endswith("/mean") else 5) for name in main]
         rows.append([*settings, *cells, _codes(result) if result else "FAILED"])
     return rows
 

@@ -86,10 +86,12 @@ def _run_and_log(
         if job.is_done and not sweep:
             observer.answered(read_result(job.folder))
     with closing(_finishing(request, waiting, command, observer)) as finishing:
-        for done, job in enumerate(finishing, len(jobs) - len(waiting) + 1):
-            job.is_done = True
-            if recorder and (job.folder / RECORD).exists():
-                recorder.log(job.folder, sweep, is_new=not command.is_resumed)
+        done = len(jobs) - len(waiting)
+        for ended in finishing:
+            if ended:
+                ended.is_done, done = True, done + 1
+                if recorder and (ended.folder / RECORD).exists():
+                    recorder.log(ended.folder, sweep, is_new=not command.is_resumed)
             if sweep:
                 observer.progressed("Runs", done, len(jobs))
     if command.folder:
@@ -102,14 +104,14 @@ def _run_and_log(
 
 def _finishing(
     request: Request, jobs: Sequence[Job], command: Command, observer: Observer
-) -> Generator[Job, None, None]:
+) -> Generator[Job | None, None, None]:
     if not jobs:
         return
     if request.has_launcher:
         folder = jobs[0].folder.parent / f".launcher-{uuid.uuid4().hex[:8]}"
         pieces = request.jobs or workers.MOST_PIECES
         for job in workers.through_launcher(jobs, request.hydra_overrides, pieces, folder):
-            if not command.folder and not job.error:
+            if job and not command.folder and not job.error:
                 observer.answered(read_result(job.folder))
             yield job
     elif command.folder:

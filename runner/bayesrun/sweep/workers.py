@@ -1,4 +1,4 @@
-"""Runs jobs in parallel, and yields each as it ends."""
+"""Runs jobs in parallel, and yields each as it ends, with None now and then meanwhile."""
 
 import contextlib
 import os
@@ -16,11 +16,12 @@ from bayesrun.processes import Child
 from bayesrun.results.record import RECORD, Record
 from bayesrun.sweep.job import Job, prepare_worker, record_failure, run_job, run_piece
 
+_TICK = 0.2
 MOST_PIECES = 32
 """A launcher gets this many jobs at most, unless `jobs` says otherwise; runs are shared out."""
 
 
-def on_this_machine(jobs: Sequence[Job], cores: int) -> Iterator[Job]:
+def on_this_machine(jobs: Sequence[Job], cores: int) -> Iterator[Job | None]:
     """A worker that dies is replaced, and only the job that it held fails."""
     waiting, count = deque(jobs), min(cores, len(jobs))
     busy: dict[Any, tuple[Child, Job]] = {}
@@ -40,7 +41,8 @@ def on_this_machine(jobs: Sequence[Job], cores: int) -> Iterator[Job]:
         for _ in range(count):
             assign(None)
         while busy:
-            for connection in wait(list(busy)):
+            yield None
+            for connection in wait(list(busy), _TICK):
                 worker, job = busy.pop(connection)
                 try:
                     job.error = worker.receive()
@@ -70,7 +72,7 @@ def _work(connection: Connection, threads: int) -> None:
 
 def through_launcher(
     jobs: Sequence[Job], overrides: Sequence[str], pieces: int, folder: Path
-) -> Iterator[Job]:
+) -> Iterator[Job | None]:
     """Results come back as folders, so workers need a shared file system and nothing else."""
     child = Child(
         _launch,
@@ -82,7 +84,8 @@ def through_launcher(
     pending, outcome = list(jobs), None
     try:
         while pending and outcome is None:
-            if child.connection.poll(0.2):
+            yield None
+            if child.connection.poll(_TICK):
                 try:
                     outcome = child.receive()
                 except EOFError:

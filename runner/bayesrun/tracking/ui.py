@@ -70,7 +70,11 @@ def _run_server(connection: Connection, uri: str, port: int) -> None:
         connection.send((None, str(error)))
     else:
         # The URI goes by the environment, as any user of the machine can read a command line.
-        lean = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+        lean = {
+            "MLFLOW_BACKEND_STORE_URI": uri,
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+            "MLFLOW_ENABLE_AI_GATEWAY": "false",
+        }
         command = [
             sys.executable,
             "-m",

@@ -55,7 +55,13 @@ def saved_view(summary: Record) -> tuple[str, str]:
         "runsHiddenMode": "SHOW_ALL",
         "isAccordionReordered": True,
         "compareRunSections": [
-            {"uuid": "sweep", "name": "Posteriors", "display": True, "isReordered": True}
+            {
+                "uuid": "sweep",
+                "name": "Posteriors",
+                "display": True,
+                "isReordered": True,
+                "columns": min(max(len(charts), 1), 2),
+            }
         ],
         "compareRunCharts": charts,
     }

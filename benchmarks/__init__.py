@@ -1,0 +1,1 @@
+"""Times bayesrun beside hand-written peers. See docs/performance.md."""

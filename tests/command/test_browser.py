@@ -1,0 +1,96 @@
+"""The printed link, opened in a real browser on MLflow's real UI."""
+
+import re
+import shutil
+import signal
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from project import family, free_port, is_alive, wait_for
+
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+# What Plotly has drawn: for each chart, each line's points.
+LINES = """() => [...document.querySelectorAll('.js-plotly-plot')].map(
+    chart => (chart.data || []).filter(line => line.x?.length > 1).map(line => [line.x, line.y]))"""
+
+
+@pytest.fixture
+def page(needs):
+    needs("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        opened = browser.new_page(viewport={"width": 2200, "height": 1100})
+        opened.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+        opened.set_default_timeout(60_000)
+        expect.set_options(timeout=60_000)
+        yield opened
+        browser.close()
+
+
+def peaks(page, count):
+    """Where each line of the first chart is highest, once it has this many."""
+    page.wait_for_function(f"({LINES})()[0]?.length == {count}")
+    return sorted(x[y.index(max(y))] for x, y in page.evaluate(LINES)[0])
+
+
+def test_the_link_opens_a_finished_comparison(stored, page):
+    def link(*arguments):
+        printed = stored.run("-m", *arguments, "plots=false").stdout
+        return re.search(r"http://\S+", printed)[0].replace(":5000", f":{port}")
+
+    port = free_port()
+    stored.run("experiment=locomotive", "observations=one-train", "plots=false")
+    coin, candy = link("experiment=coin-bias"), link("experiment=candy")
+    both = link("experiment=locomotive,german-tanks")
+    trains = link(
+        "experiment=locomotive", "prior=uniform,power-law", "space.fleet.stop=range(500,3500,500)"
+    )
+    ui = stored.start("ui", "--port", str(port))
+    assert ui.stdout.readline().split()[-1] == trains
+    sockets = [found for member in family(ui) for found in member.net_connections()]
+    assert {found.laddr.ip for found in sockets if found.status == psutil.CONN_LISTEN} == {
+        "127.0.0.1"
+    }
+
+    page.goto(trains)
+    means = page.locator('.ag-cell[col-id*="fleet/mean"]')
+    expect(means).to_have_count(12)
+    assert [float(text) for text in means.all_inner_texts()[:2]] == pytest.approx(
+        [151.85, 164.31], abs=0.06
+    )
+    expect(page.locator('.ag-cell[col-id*="space.fleet.stop"]').first).to_have_text("500")
+    page.goto(f"{trains}&compareRunsMode=CHART")
+    assert peaks(page, 12) == [90] * 12
+
+    page.goto("about:blank")
+    page.goto(f"{coin}&compareRunsMode=CHART")
+    assert peaks(page, 3) == pytest.approx([189 / 348, 0.56, 139.5 / 249], abs=0.003)
+
+    page.goto("about:blank")
+    page.goto(candy)
+    expect(page.locator('.ag-cell[col-id*="bag/h1"]')).to_have_count(5)
+    page.goto(f"{candy}&compareRunsMode=CHART")
+    assert peaks(page, 5) == [0, 1, 2, 3, 4]
+
+    page.goto("about:blank")
+    page.goto(both)
+    expect(page.locator('.ag-cell[col-id*="tanks/mean"]')).to_have_text(["-", re.compile("88.5")])
+
+    members = family(ui)
+    ui.send_signal(signal.SIGINT)
+    assert ui.wait(60) == 0
+    wait_for(lambda: not any(map(is_alive, members)))
+
+
+def test_the_report_stands_alone(project, page):
+    project.run("-m", "experiment=locomotive", "tracking.enabled=false")
+    (report,) = project.outputs.rglob("report.html")
+    page.set_content(report.read_text())
+    expect(page.locator("#runs tr")).to_have_count(9)
+    expect(page.locator("#runs tr").nth(1)).to_contain_text("151.8496")
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 500)") == [
+        True,
+        True,
+    ]

@@ -1,0 +1,198 @@
+"""Failed jobs, interruptions and --resume, on real processes and a real store."""
+
+import os
+import shutil
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from project import (
+    TROUBLE,
+    Project,
+    family,
+    is_alive,
+    logged_runs,
+    mlflow_client,
+    read_csv,
+    wait_for,
+)
+
+pytestmark = pytest.mark.linux
+
+
+def statuses(uri):
+    return [run.info.status for run in logged_runs(uri)]
+
+
+def test_each_failure_costs_only_its_own_run(stored):
+    arguments = *stored.troubled(), "-m", "likelihood.act=raise,die,fine,exit,wait", "jobs=1"
+    error = stored.run(*arguments, fails=True).stderr
+    assert [
+        w for w in ("the plugin broke", "SIGKILL", "SystemExit", "3 of 5") if w not in error
+    ] == []
+    expected = ["FAILED", "FAILED", "FINISHED", "FAILED", "FINISHED"]
+    assert statuses(stored.uri) == expected
+    (table,) = stored.outputs.glob("study/*/sweep.csv")
+    assert [row["status"] for row in read_csv(table)] == expected
+
+    stored.write("spare", "")
+    stored.run(*arguments, "--resume", fails=True)
+    assert statuses(stored.uri) == ["FAILED", "FINISHED", "FINISHED", "FAILED", "FINISHED"]
+    assert len(logged_runs(stored.uri, summaries=True)) == 1
+
+
+def test_an_invalid_job_stops_the_sweep_before_it_starts(project):
+    project.run("-m", "experiment=locomotive", "level=0.5,2", fails=True)
+    assert not project.outputs.exists()
+
+
+def test_resume_redoes_only_what_changed(stored):
+    study, *plugin = stored.troubled()
+    stored.write("waits.csv", "1\n2\n")
+
+    def folders(*arguments):
+        results = stored.results(
+            study, *plugin, "-m", "--resume", "observations=waits.csv", *arguments
+        )
+        return [result["folder"] for result in results]
+
+    first = folders("level=0.5,0.6")
+    wider = folders("level=0.5,0.6,0.7")
+    assert wider[:2] == first
+    assert statuses(stored.uri) == ["FINISHED"] * 3
+    assert len({run.data.tags["bayesrun.sweep"] for run in logged_runs(stored.uri)}) == 1
+    assert len(read_csv((stored.folder / wider[2]).parent / "sweep.csv")) == 3
+    stored.write("waits.csv", "1\n3\n")
+    new_data = folders("level=0.5,0.6", "tracking.enabled=false")
+    stored.write("trouble.py", TROUBLE + "# edited\n")
+    new_plugin = folders("level=0.5,0.6", "tracking.enabled=false")
+    assert len({*first, *new_data, *new_plugin}) == 6
+
+
+def test_a_new_version_is_not_resumed(project, monkeypatch):
+    import bayesrun
+
+    arguments = "experiment=locomotive", "--resume", "tracking.enabled=false", "plots=false"
+    folders = [bayesrun.run(*arguments)[0].to_dict()["folder"] for _ in range(2)]
+    monkeypatch.setattr("bayesrun.sweep.plan.__version__", "99")
+    assert folders[0] == folders[1] != bayesrun.run(*arguments)[0].to_dict()["folder"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_a_sweep_and_keeps_what_finished(stored, number):
+    arguments = *stored.troubled(), "-m", "likelihood.act=a,b,wait,c", "jobs=1"
+    stored.write("hold", "")
+    process = stored.start(*arguments, process_group=0)
+    wait_for(lambda: len(list(stored.outputs.glob("study/*/*/.logged"))) == 2)
+    wait_for((stored.folder / "waiting").exists)
+    members = family(process)
+    os.killpg(process.pid, number)
+    _, error = process.communicate(timeout=60)
+    assert process.returncode == 128 + number
+    assert "2 of 4" in error
+    assert "Traceback" not in error
+    assert not any(map(is_alive, members))
+    assert statuses(stored.uri) == ["FINISHED"] * 2
+    (stored.folder / "hold").unlink()
+    assert "2 of 4 runs had already finished" in stored.run(*arguments, "--resume").stdout
+    assert statuses(stored.uri) == ["FINISHED"] * 4
+
+
+def has_running_run(project):
+    if not (database := project.outputs / "mlflow.db").exists():
+        return False
+    with closing(sqlite3.connect(database, timeout=30)) as connection:
+        return connection.execute("SELECT 1 FROM runs WHERE status = 'RUNNING'").fetchone()
+
+
+def test_resume_makes_good_a_kill_at_any_stage(project):
+    arguments = (
+        "-m",
+        "experiment=candy",
+        "observations.simulate.seed=range(12)",
+        "plots=false",
+        "--resume",
+    )
+    stages = [
+        lambda: any(project.outputs.glob(".mlflow.db.scratch*")),
+        lambda: has_running_run(project),
+        lambda: len(list(project.outputs.glob("candy/*/*/.logged"))) >= 4,
+    ]
+    for stage in stages:
+        process = project.start(*arguments)
+        wait_for(stage)
+        members = family(process)
+        process.kill()
+        process.communicate(timeout=60)
+        wait_for(lambda members=members: not any(map(is_alive, members)))
+    project.run(*arguments)
+    assert statuses(project.uri) == ["FINISHED"] * 12
+    assert [run.info.status for run in logged_runs(project.uri, summaries=True)] == ["FINISHED"]
+    assert len(project.finished_folders()) == 12
+    client = mlflow_client(project.uri)
+    for run in logged_runs(project.uri):
+        assert len(client.get_metric_history(run.info.run_id, "trace/bag/h3")) == 101
+
+
+def test_several_commands_share_a_new_store(project):
+    processes = [project.start("experiment=locomotive", "plots=false") for _ in range(4)]
+    assert [(p.communicate(timeout=200)[1], p.returncode) for p in processes] == [("", 0)] * 4
+    assert len(project.finished_folders()) == 4
+    assert statuses(project.uri) == ["FINISHED"] * 4
+
+
+def test_a_moved_project_keeps_its_artifacts(stored):
+    stored.run("experiment=locomotive", "plots=false")
+    moved = Project(shutil.move(stored.folder, stored.folder.with_name("moved")))
+    moved.run("experiment=locomotive", "plots=false")
+    client = mlflow_client(moved.uri)
+    listed = [
+        [found.path for found in client.list_artifacts(run.info.run_id)]
+        for run in logged_runs(moved.uri)
+    ]
+    assert ["result.json" in names for names in listed] == [True, True]
+    assert not stored.folder.exists()
+
+
+def test_an_older_store_is_backed_up_and_upgraded(stored):
+    from alembic import command
+    from mlflow.store.db.utils import _get_alembic_config
+
+    stored.run("experiment=locomotive", "plots=false")
+    command.downgrade(_get_alembic_config(stored.uri), "-1")
+    stored.write("outputs/.mlflow.db.json", '{"mlflow": "3.0.0"}')
+    stored.run("experiment=locomotive", "plots=false")
+    assert (stored.outputs / "mlflow.db.3.0.0.backup").exists()
+    assert statuses(stored.uri) == ["FINISHED"] * 2
+
+
+def test_a_deleted_experiment_is_explained_and_synced_once_restored(stored):
+    client = mlflow_client(stored.uri)
+    client.delete_experiment(
+        experiment := client.create_experiment(
+            "locomotive", stored.outputs.as_uri() + "/mlflow-artifacts/x"
+        )
+    )
+    error = stored.run("experiment=locomotive", "plots=false", fails=True).stderr
+    assert f"mlflow experiments restore -x {experiment}" in error
+    client.restore_experiment(experiment)
+    assert "Logged 1 run " in stored.run("sync").stdout
+    assert statuses(stored.uri) == ["FINISHED"]
+
+
+def test_a_full_disk_gets_a_clear_message(project):
+    if os.system("unshare -m true 2>/dev/null"):
+        pytest.skip("needs the right to mount")
+    project.outputs.mkdir()
+    small = [
+        "unshare",
+        "-m",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=64k none outputs && exec "$@"',
+        "sh",
+    ]
+    error = project.run("-m", "experiment=locomotive", prefix=small, fails=True).stderr
+    assert "No space left on device" in error

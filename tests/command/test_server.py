@@ -1,0 +1,94 @@
+"""A real `mlflow server` as tracking.uri: up, down, and dying part-way."""
+
+import socket
+
+import pytest
+
+from project import logged_runs, mlflow_client, wait_for
+
+pytestmark = pytest.mark.linux
+
+
+def test_results_outlive_the_server_and_sync_logs_each_once(project, server):
+    uri = f"tracking.uri=http://ada:s3cr3t-word@127.0.0.1:{server.port}"
+    sweep = *project.troubled(), "-m", "likelihood.act=a,wait,b", "jobs=1", uri
+
+    project.run("experiment=coin-bias", "plots=false", "tracking.enabled=false")
+    down = project.run("experiment=locomotive", "plots=false", uri, fails=True)
+    assert "the server is down" in down.stderr
+    assert "bayesrun sync" in down.stderr
+    assert "164.3056" in down.stdout
+
+    server.start()
+    project.write("hold", "")
+    process = project.start(*sweep)
+    wait_for(lambda: any(project.outputs.glob("study/*/*/.logged")))
+    server.stop()
+    (project.folder / "hold").unlink()
+    said = "".join(process.communicate(timeout=120))
+    assert process.returncode == 1
+    assert "the server is down" in said
+    assert len(project.finished_folders()) == 5
+
+    server.start()
+    synced = project.run("sync", uri).stdout
+    assert f"Logged 4 runs from outputs to http://ada:***@127.0.0.1:{server.port}" in synced
+    for marker in project.outputs.rglob(".logged"):
+        marker.unlink()
+    project.run("sync", uri)
+    resumed = project.run(*sweep, "--resume").stdout
+    assert f"{server.uri}/#/experiments/" in resumed
+    assert "viewStateShareKey" in project.run("ui", uri).stdout
+
+    runs, client = logged_runs(server.uri), mlflow_client(server.uri)
+    assert sorted(run.info.run_name for run in runs) == ["a", "b", "locomotive", "wait"]
+    assert {run.info.status for run in runs} == {"FINISHED"}
+    assert len(logged_runs(server.uri, summaries=True)) == 1
+    assert "result.json" in [found.path for found in client.list_artifacts(runs[0].info.run_id)]
+    assert not (project.outputs / "mlflow.db").exists()
+    written = b"".join(path.read_bytes() for path in project.outputs.rglob("*") if path.is_file())
+    assert "s3cr3t" not in down.stdout + down.stderr + said + synced + resumed + repr(
+        written
+    ) + repr(runs)
+
+
+def test_a_server_that_never_answers_is_given_up_on(project):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        uri = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        done = project.run(
+            "experiment=locomotive", "plots=false", env={"MLFLOW_TRACKING_URI": uri}, fails=True
+        )
+    assert "does not answer" in done.stderr
+    assert len(project.finished_folders()) == 1
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "postgresql://ada:hunter2@host/db",
+        "https://ada:hun%40ter2@host",
+        "https://ada:hunter2@x/y@host",
+        "mysql://host/db?user=ada&password=hunter2",
+    ],
+)
+def test_passwords_are_hidden_in_any_form_of_uri(uri):
+    from bayesrun.tracking.address import shown, ui_address
+
+    assert "ter2" not in shown(uri) + ui_address(uri)
+    assert "host" in shown(uri)
+
+
+def test_telemetry_is_off_whatever_the_environment_says(project):
+    import os
+    import subprocess
+    import sys
+
+    script = "import bayesrun.tracking.logbook, mlflow.telemetry as t; print(t.get_telemetry_client(), t.utils.is_telemetry_disabled())"
+    environment = {
+        k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW", "PYTEST", "CI"))
+    }
+    environment["MLFLOW_DISABLE_TELEMETRY"] = "false"
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+        == "None True\n"
+    )
