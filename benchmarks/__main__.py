@@ -6,7 +6,7 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from bayesrun.tracking.address import prepare_environment
+import bayesrun.tracking  # noqa: F401 (turns MLflow's telemetry off, for the peer too)
 from benchmarks import breadth, commands, engine, files, scale
 from benchmarks.measure import Bench
 
@@ -23,7 +23,6 @@ options = parser.parse_args()
 if unknown := set(options.sections) - set(SECTIONS):
     parser.error(f"no such section: {', '.join(unknown)}")
 
-prepare_environment()
 for name in ("PYTHONDONTWRITEBYTECODE", "MLFLOW_TRACKING_URI"):
     os.environ.pop(name, None)
 print(f"{os.cpu_count()} cores, seed {options.seed}, median of {options.repeats}")

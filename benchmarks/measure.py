@@ -14,7 +14,7 @@ BAYESRUN = str(Path(sys.executable).with_name("bayesrun"))
 _STOPWATCH = """
 import json, os, subprocess, sys, time
 began = time.perf_counter()
-process = subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+process = subprocess.Popen(sys.argv[1:], stdout=-1, stderr=subprocess.STDOUT, text=True)
 out = process.stdout.readline()
 first = time.perf_counter() - began
 out += process.stdout.read()

@@ -6,10 +6,9 @@ import sys
 
 import pytest
 
-from bayesrun.tracking.address import prepare_environment
+import bayesrun.tracking  # noqa: F401 (turns MLflow's telemetry off)
 from project import Project, Server
 
-prepare_environment()
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

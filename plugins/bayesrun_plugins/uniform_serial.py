@@ -69,6 +69,9 @@ class UniformSerial(Likelihood):
     def possible(self) -> Array | bool:
         return self.count > (0 if self.replacement else self.memory.get("drawn", 0))
 
+    def is_proper(self) -> bool:
+        return not isinstance(self.first, str)
+
     def advice(self) -> str:
         advice = "The range of count must reach every serial, and none may lie below first."
         if self.replacement:

@@ -1,4 +1,4 @@
-"""The largest input accepted. docs/reference.md lists each with its reason."""
+"""The largest input accepted. docs/experiment-files.md has them in one table."""
 
 EXPERIMENT_BYTES = 2_000_000
 YAML_NODES = 250_000

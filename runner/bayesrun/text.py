@@ -34,12 +34,10 @@ def show(value: object, digits: int = 6) -> str:
         return "none"
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, int | float):
-        if (
-            math.isfinite(value)
-            and abs(value) < 1e15
-            and (value % 1 == 0 or abs(value) >= 10**digits)
-        ):
+    if isinstance(value, int):
+        return str(value)
+    if isinstance(value, float):
+        if abs(value) < 1e15 and (value % 1 == 0 or abs(value) >= 10**digits):
             return f"{value:.0f}"
         return f"{value:.{digits}g}"
     if isinstance(value, list | tuple):

@@ -1,9 +1,13 @@
 """A real `mlflow server` as tracking.uri: up, down, and dying part-way."""
 
+import os
 import socket
+import subprocess
+import sys
 
 import pytest
 
+from bayesrun.tracking.address import shown, ui_address
 from project import logged_runs, mlflow_client, wait_for
 
 pytestmark = pytest.mark.linux
@@ -72,18 +76,16 @@ def test_a_server_that_never_answers_is_given_up_on(project):
     ],
 )
 def test_passwords_are_hidden_in_any_form_of_uri(uri):
-    from bayesrun.tracking.address import shown, ui_address
-
     assert "ter2" not in shown(uri) + ui_address(uri)
     assert "host" in shown(uri)
 
 
 def test_telemetry_is_off_whatever_the_environment_says(project):
-    import os
-    import subprocess
-    import sys
-
-    script = "import bayesrun.tracking.logbook, mlflow.telemetry as t; print(t.get_telemetry_client(), t.utils.is_telemetry_disabled())"
+    script = """
+import bayesrun.tracking.logbook
+from mlflow import telemetry
+print(telemetry.get_telemetry_client(), telemetry.utils.is_telemetry_disabled())
+"""
     environment = {
         k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW", "PYTEST", "CI"))
     }

@@ -83,7 +83,7 @@ def schema() -> dict[str, Any]:
     body(sections.AxisSpec)["properties"]["prior"] = prior
     simulated = {"properties": {"simulate": named(sections.Simulation)}, "required": ["simulate"]}
     axis = {"anyOf": [named(sections.AxisSpec), {"type": "array"}]}
-    outline = body(sections.Outline)
+    outline: dict[str, Any] = body(sections.Outline)
     outline["properties"] |= {
         "defaults": {"type": "array", "description": "Experiments to inherit from."},
         "space": name_or({"type": "object", "additionalProperties": axis}),

@@ -144,9 +144,7 @@ class Screen(Observer):
         else:
             say(str(outcome.folder), "Results: ")
         if receipt.page and not receipt.errors:
-            is_default = uri == Request().uri
-            start = f"run `bayesrun ui{f' tracking.uri={address.shown(uri)}' * (not is_default)}`, then open "
-            say(
-                start * (not address.is_server(uri)) + address.ui_address(uri) + receipt.page,
-                "MLflow:  ",
-            )
+            link = address.ui_address(uri) + receipt.page
+            store = "" if uri == Request().uri else f" tracking.uri={address.shown(uri)}"
+            start = "" if address.is_server(uri) else f"run `bayesrun ui{store}`, then open "
+            say(start + link, "MLflow:  ")

@@ -62,7 +62,8 @@ def assign(
         if not key.isdigit() or int(key) >= len(node):
             example = ".".join([*path, "0", *keys[key.isdigit() :]])
             raise BayesrunError(
-                f"{'.'.join(path)} is a list of {len(node)}. Choose an item by its number, as in {example}."
+                f"{'.'.join(path)} is a list of {len(node)}. "
+                f"Choose an item by its number, as in {example}."
             )
         items = list(node)
         items[int(key)] = assign(node[int(key)], keys[1:], value, expand, [*path, key])

@@ -72,7 +72,7 @@ class LibrarySource(ConfigSource):
         return ConfigResult(self.provider, self.full_path(), OmegaConf.create(content), header)
 
     def _boxed(self, value: Any, depth: int = 0) -> Any:
-        """Lists and text pass Hydra by as tokens: OmegaConf is slow on one and rereads the other."""
+        """Lists and text go by as tokens: OmegaConf is slow on the one and rereads the other."""
         if isinstance(value, dict) and len(value) < 30 and depth < 3:
             return {key: self._boxed(item, depth + 1) for key, item in value.items()}
         if isinstance(value, dict | list | str):

@@ -83,8 +83,8 @@ class Library:
                 return chosen
         if not isinstance(entry, str):
             raise BayesrunError(
-                f"{child}: defaults lists the experiments to inherit, as in defaults: [locomotive], "
-                f"not {entry}."
+                f"{child}: defaults lists the experiments to inherit, as in "
+                f"defaults: [locomotive], not {entry}."
             )
         # A file may inherit the shipped experiment of its own name.
         folders = [child.parent, *(folder / "experiment" for folder in self.folders)]

@@ -30,7 +30,8 @@ def as_text(key: str, value: Any) -> str:
     if value is REMOVE:
         return f"~{key}"
     is_bare = isinstance(value, str) and _split(value) == [value] and _value(value, key) == value
-    return f"{key}={value if is_bare else json.dumps(value, ensure_ascii=False, separators=(',', ':'))}"
+    text = value if is_bare else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return f"{key}={text}"
 
 
 def parse_override(argument: str, options: list[str]) -> Override:

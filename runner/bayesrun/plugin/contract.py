@@ -100,6 +100,10 @@ class Likelihood(Plugin):
         """
         return {}
 
+    def is_proper(self) -> bool:
+        """Optional: False if the density has an arbitrary scale, as then has the evidence."""
+        return True
+
     def advice(self) -> str:
         """Optional: what to try when no hypothesis allows an observation."""
         return ""

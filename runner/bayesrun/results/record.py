@@ -37,9 +37,9 @@ class Record:
     params: dict[str, str] = field(default_factory=dict)
     dataset: dict[str, Any] = field(default_factory=dict)
     evidence_of: str = ""
-    """Runs that agree on this give the probability of the same thing, so their evidence compares."""
+    """Runs that agree on this give the probability of the same thing, and can be ranked."""
     arbitrary_ranges: dict[str, list[Any]] = field(default_factory=dict)
-    """The axes whose prior is spread over whatever range was declared, which scales the evidence."""
+    """Axes whose prior is spread over whatever range was declared, which scales the evidence."""
     curves: dict[str, dict[str, Any]] = field(default_factory=dict)
     series: list[str] = field(default_factory=list)
     """The columns of trace.csv, before they were made safe for spreadsheets."""

@@ -102,7 +102,7 @@ def _evidence_of(solution: Solution) -> str:
             item and ("column" if item.name else str(item.source).replace(" ", ""))
             for item in expressions
         ]
-        described.add(repr((sources, bool(is_mass))))
+        described.add(repr((sources, bool(is_mass), term.family.is_proper())))
         names |= {name for item in expressions if item for name in item.names}
     observed = data
     if data.columns.keys() - names:

@@ -31,7 +31,8 @@ class Comparison:
 
 def compare(jobs: Sequence[Job], command: Command) -> Comparison:
     assert command.folder
-    runs, records, series = [], [], {}
+    runs, records = [], []
+    series: dict[str, None] = {}
     for job in (job for job in jobs if not job.error):
         record, result = Record.read(job.folder), _without_long_lists(read_result(job.folder))
         curves = {name: Curve(**curve) for name, curve in record.curves.items()}

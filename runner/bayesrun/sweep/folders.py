@@ -52,7 +52,8 @@ def place(jobs: Sequence[Job], *, is_sweep: bool, resume: bool) -> Iterator[Comm
     for index, (job, colour) in enumerate(zip(jobs, run_colours(len(jobs)), strict=True)):
         record = job.record
         record.id, record.command = f"{command.id}{index:04x}", command.id
-        name = f"{index:0{len(str(len(jobs) - 1))}}_{slug(record.name, 40)}_{record.fingerprint[:_MARK]}"
+        number = str(index).zfill(len(str(len(jobs) - 1)))
+        name = f"{number}_{slug(record.name, 40)}_{record.fingerprint[:_MARK]}"
         job.folder, record.colour = (folder / name, colour) if folder else (own, "")
     with locked(folder):
         if resume:

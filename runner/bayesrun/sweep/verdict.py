@@ -107,7 +107,8 @@ def verdict(runs: Sequence[SweepRun], keys: Sequence[str]) -> list[str]:
             else:
                 share = "all" if len(some) == len(found) else f"{len(some)} of"
                 lines.append(
-                    f"{key} {verb} in {share} {len(found)} comparisons. At most, with {others}, {move}."
+                    f"{key} {verb} in {share} {len(found)} comparisons. "
+                    f"At most, with {others}, {move}."
                 )
     return lines
 
@@ -148,7 +149,7 @@ def _caveat(ranges: Sequence[dict[str, Any]]) -> str:
     if not axes:
         return ""
     return (
-        f"The width of the range of {', '.join(axes)} drives these Bayes factors: a prior spread over "
-        "a wider range has less evidence, whatever the data say. Trust them only if each range is "
-        "one that you believe."
+        f"The width of the range of {', '.join(axes)} drives these Bayes factors: a prior "
+        "spread over a wider range has less evidence, whatever the data say. Trust them only if "
+        "each range is one that you believe."
     )

@@ -2,32 +2,35 @@
 
 import os
 import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
 DEFAULT_PORT = 5000
-_PRIVATE = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-    "MLFLOW_DISABLE_AGENT_HINT": "1",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-}
 # Retries would hide a dead server for minutes, and a repeated request can make a run twice.
 _IMPATIENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "6",
     "MLFLOW_ARTIFACT_UPLOAD_DOWNLOAD_TIMEOUT": "8",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
 }
 _SECRETS = re.compile(r"://[^:/@]*:(.+)@|[?&;](?:password|passwd|pwd|token|secret)=([^&;]+)", re.I)
 
 
-def prepare_environment() -> None:
-    """Must come before MLflow is imported, as its telemetry starts at import."""
-    os.environ.update(_PRIVATE)
-    for name, value in _IMPATIENT.items():
-        os.environ.setdefault(name, value)
+@contextmanager
+def impatient() -> Iterator[None]:
+    """Settings for our own calls to MLflow, which a caller's program must not inherit."""
+    added = {name: value for name, value in _IMPATIENT.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
 
 
 def is_server(uri: str) -> bool:

@@ -21,7 +21,7 @@ def member_tag(sweep: str) -> str:
 
 
 def safe_key(key: str) -> str:
-    """MLflow rejects a whole batch for one odd key. A changed key gets a checksum, to stay unique."""
+    """MLflow rejects a whole batch for one odd key. A checksum keeps changed keys apart."""
     parts = [re.sub(r"[^\w .-]|^\.|^ | $", "_", part) or "_" for part in key.split("/")]
     safe = "/".join(parts)[:200]
     return key if safe == key else f"{safe}-{zlib.crc32(key.encode()) % 0xFFFF:04x}"

@@ -62,7 +62,7 @@ def _upgrade(database: Path, version: str) -> None:
     from sqlalchemy import create_engine
 
     engine = create_engine(sqlite_uri(database))
-    is_current = utils._get_schema_version(engine) == utils._get_latest_schema_revision()  # type: ignore[no-untyped-call]
+    is_current = utils._get_schema_version(engine) == utils._get_latest_schema_revision()
     engine.dispose()
     if is_current:
         return
@@ -71,7 +71,7 @@ def _upgrade(database: Path, version: str) -> None:
         with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(copy)) as target:
             source.backup(target)
     engine = create_engine(sqlite_uri(scratch))
-    utils._upgrade_db(engine)  # type: ignore[no-untyped-call]
+    utils._upgrade_db(engine)
     engine.dispose()
     scratch.replace(database)
 

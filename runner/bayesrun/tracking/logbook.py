@@ -6,18 +6,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from bayesrun.tracking import address
+from mlflow import MlflowClient
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
+from mlflow.exceptions import MlflowException
 
-address.prepare_environment()
-
-from mlflow import MlflowClient  # noqa: E402
-from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag  # noqa: E402
-from mlflow.exceptions import MlflowException  # noqa: E402
-
-from bayesrun.errors import BayesrunError  # noqa: E402
-from bayesrun.request import OUTPUTS  # noqa: E402
-from bayesrun.results.record import LOGGED, Record, read_result  # noqa: E402
-from bayesrun.tracking import entries, local_store, view  # noqa: E402
+from bayesrun.errors import BayesrunError
+from bayesrun.request import OUTPUTS
+from bayesrun.results.record import LOGGED, Record, read_result
+from bayesrun.tracking import address, entries, local_store, view
 
 
 class Logbook:
@@ -43,7 +39,8 @@ class Logbook:
 
     def _find_or_create(self, name: str) -> str:
         if (found := self._client.get_experiment_by_name(name)) is None:
-            location = self._artifacts and (self._artifacts / uuid.uuid4().hex[:12]).as_uri()
+            root = self._artifacts
+            location = (root / uuid.uuid4().hex[:12]).as_uri() if root else None
             try:
                 return str(self._client.create_experiment(name, location))
             except MlflowException as error:
@@ -53,8 +50,8 @@ class Logbook:
         if found.lifecycle_stage != "active":
             raise BayesrunError(
                 f"the experiment {name!r} was deleted there, and keeps its name. Restore it with "
-                f"`mlflow experiments restore -x {found.experiment_id}` (MLFLOW_TRACKING_URI set to "
-                "this store), or run under another with name=NEW"
+                f"`mlflow experiments restore -x {found.experiment_id}` (MLFLOW_TRACKING_URI set "
+                "to this store), or run under another with name=NEW"
             )
         return str(found.experiment_id)
 
@@ -73,7 +70,7 @@ class Logbook:
         if (key := (experiment, record.command)) not in self._earlier:
             runs = self._search([experiment], f"tags.`{entries.COMMAND_TAG}` = '{record.command}'")
             self._earlier[key] = {
-                run.data.tags.get(entries.RUN_TAG): (run.info.run_id, run.info.status)
+                run.data.tags.get(entries.RUN_TAG, ""): (run.info.run_id, run.info.status)
                 for run in runs
             }
         return self._earlier[key].get(record.id, ("", ""))
@@ -104,8 +101,8 @@ class Logbook:
             run_id = client.create_run(experiment, record.started, tags, record.name).info.run_id
         points = entries.metrics(folder, record, result) if result else ()
         # The same timestamps on every try make MLflow drop the points that it already has.
-        metrics = [Metric(key, value, record.ended, step) for key, value, step in points]  # type: ignore[no-untyped-call]
-        params = [Param(entries.safe_key(key), value) for key, value in record.params.items()]  # type: ignore[no-untyped-call]
+        metrics = [Metric(key, value, record.ended, step) for key, value, step in points]
+        params = [Param(entries.safe_key(key), value) for key, value in record.params.items()]
         client.log_batch(run_id, metrics, params, synchronous=True)
         if record.dataset:
             client.log_inputs(run_id, [DatasetInput(_dataset(record))])
@@ -134,7 +131,7 @@ class Logbook:
 
 
 def _run_tags(tags: dict[str, str]) -> list[RunTag]:
-    return [RunTag(key, value) for key, value in tags.items()]  # type: ignore[no-untyped-call]
+    return [RunTag(key, value) for key, value in tags.items()]
 
 
 def _dataset(record: Record) -> Dataset:

@@ -4,7 +4,6 @@ import gc
 import queue
 import threading
 import time
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
@@ -49,10 +48,10 @@ class Recorder:
     def _attempt(self, action: Callable[["Logbook"], str]) -> str | None:
         if self._is_down:
             return None
-        from bayesrun.tracking.logbook import Logbook
-
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with address.impatient():
+                from bayesrun.tracking.logbook import Logbook
+
                 self._logbook = self._logbook or Logbook(self._uri)
                 return action(self._logbook)
         except Exception as error:
@@ -133,7 +132,8 @@ def _serve(connection: Connection, uri: str, on_error: Callable[[str], None] | N
     threading.Thread(target=listen, daemon=True).start()
     # Collecting garbage while MLflow is imported and opened would double the time that takes.
     gc.disable()
-    import bayesrun.tracking.logbook  # noqa: F401
+    with address.impatient():
+        import bayesrun.tracking.logbook  # noqa: F401
 
     recorder = Recorder(uri, on_error)
     while (message := inbox.get())[0] in ("open", "log") and time.monotonic() < deadline[0]:

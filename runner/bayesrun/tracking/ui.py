@@ -40,10 +40,11 @@ def serve(uri: str, port: int | None, on_ready: Callable[[str], None]) -> None:
 
 
 def _latest_page(uri: str) -> str:
-    from bayesrun.tracking.logbook import Logbook
-
     try:
-        return Logbook(uri).latest_page()
+        with address.impatient():
+            from bayesrun.tracking.logbook import Logbook
+
+            return Logbook(uri).latest_page()
     except Exception as error:
         raise BayesrunError(explain(error, uri).replace("log to", "open")) from None
 
