@@ -1,7 +1,9 @@
+from functools import reduce
+
 import numpy as np
 import scipy
 
-from bayesrun.plugin import Array, Likelihood, Probability, Range, Real, Values
+from bayesrun.plugin import Array, Likelihood, Probability, Range, Real, Values, log_product
 
 
 def log_expit(logit: Array) -> Values:
@@ -24,6 +26,17 @@ class Bernoulli(Likelihood):
         if self.p is None:
             return log_expit(self.logit * (2 * x - 1))
         return np.where(x == 1, np.log(self.p), np.log1p(-self.p))
+
+    def log_joint(self, x: Array) -> Values:
+        if self.logit is None:
+            return self.log_density(x).sum(0)
+        # exp(a + b * dose) is exp(a) * exp(b * dose), and those two are far smaller tables.
+        parts = self.summands["logit"]
+        if 2 * sum(part.size for part in parts) > self.logit.size:
+            parts = [self.logit]
+        odds_against = reduce(np.multiply, [np.exp(part * (1 - 2 * x)) for part in parts])
+        odds_against += 1
+        return -log_product(odds_against)
 
     def log_cdf(self, x: Array) -> Values:
         return self.log_density(np.zeros_like(x))

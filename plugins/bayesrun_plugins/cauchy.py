@@ -1,6 +1,7 @@
 import numpy as np
 
 from bayesrun.plugin import Array, Likelihood, Positive, Real, Values
+from bayesrun_plugins.student_t import StudentT
 
 
 class Cauchy(Likelihood):
@@ -11,8 +12,15 @@ class Cauchy(Likelihood):
     loc: Real
     scale: Positive
 
+    @property
+    def _as_student(self) -> StudentT:
+        return StudentT.model_construct(loc=self.loc, scale=self.scale, df=np.ones(()))
+
     def log_density(self, x: Array) -> Values:
-        return np.log(self.scale / np.pi) - np.log((x - self.loc) ** 2 + self.scale**2)
+        return self._as_student.log_density(x)
+
+    def log_joint(self, x: Array) -> Values:
+        return self._as_student.log_joint(x)
 
     def log_cdf(self, x: Array) -> Values:
         return np.log(np.arctan2(self.scale, self.loc - x) / np.pi)

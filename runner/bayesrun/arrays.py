@@ -22,6 +22,17 @@ def log_sum(logs: Array, axis: int | tuple[int, ...]) -> Array:
     return total
 
 
+def log_product(factors: Array) -> Array:
+    """The sum of the logs along the first dimension, at one log for sixteen factors.
+
+    Factors must be at least 1. Where sixteen of them overflow, the result is infinite.
+    """
+    whole = len(factors) - len(factors) % 16
+    groups = factors[:whole].reshape(16, whole // 16, *factors.shape[1:])
+    total: Array = np.log(groups.prod(0)).sum(0)
+    return total + np.log(factors[whole:].prod(0)) if whole < len(factors) else total
+
+
 def log_difference(larger: Array, smaller: Array) -> Array:
     """log(exp(larger) - exp(smaller)), and -inf where nothing is left."""
     return np.where(larger > smaller, larger + np.log(-np.expm1(smaller - larger)), -np.inf)

@@ -5,7 +5,7 @@ import keyword
 import re
 import warnings
 from collections.abc import Callable, Collection, Iterator
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import pairwise
 from typing import Any, Literal, TypeAlias
 
@@ -98,6 +98,10 @@ class Formula:
     def evaluate(self, scope: Scope) -> Array:
         raise NotImplementedError
 
+    def summands(self, scope: Scope) -> list[Array]:
+        """Arrays that add up to the value. Each may span fewer dimensions than their sum."""
+        return [self.evaluate(scope)]
+
 
 class Expression(Formula):
     """A parsed expression. Raises ValueError, with the cause, for anything not allowed."""
@@ -129,6 +133,19 @@ class Expression(Formula):
     def evaluate(self, scope: Scope, *, exact: bool = False) -> Array:
         """`exact` pays for sums that cancel to a true 0, as they always do in comparisons."""
         return np.asarray(self._compiled[exact](scope), dtype=float)
+
+    def summands(self, scope: Scope) -> list[Array]:
+        if len(self._summands) == 1:
+            return [self.evaluate(scope)]
+        return [sign * np.asarray(part(scope), dtype=float) for sign, part in self._summands]
+
+    @cached_property
+    def _summands(self) -> list[tuple[int, _Compiled]]:
+        parts, node = [], self._tree
+        while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+            parts.append((1 if isinstance(node.op, ast.Add) else -1, _compile(node.right, False)))
+            node = node.left
+        return [*parts, (1, _compile(node, False))]
 
     def holds(self, scope: Scope) -> Array:
         return np.asarray(self._compiled[True](scope), dtype=bool)

@@ -15,6 +15,13 @@ from typing import Any
 _CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
 
+def collect_seldom() -> None:
+    """Exempt what has been imported from garbage collection, and look at the rest less often."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+    gc.enable()
+
+
 class Child:
     """Runs `main(connection, *arguments)`. With `group`, its own children are ended with it."""
 
@@ -50,8 +57,7 @@ class Child:
 
 
 def _run(parent: int, group: bool, main: Callable[..., None], *arguments: Any) -> None:
-    gc.freeze()
-    gc.enable()
+    collect_seldom()
     if group:
         os.setpgid(0, 0)
     for number in (signal.SIGINT, signal.SIGTERM):

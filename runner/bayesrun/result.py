@@ -1,6 +1,6 @@
 """The Result that Python callers get."""
 
-import copy
+import json
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from html import escape
@@ -36,7 +36,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of result.json."""
-        return copy.deepcopy(self._summary)
+        return dict(json.loads(json.dumps(self._summary)))
 
     def trace(self) -> dict[str, Array]:
         """The columns of trace.csv."""

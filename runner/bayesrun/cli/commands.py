@@ -1,7 +1,6 @@
 """The commands other than running: ui, list, init, schema and sync."""
 
 import contextlib
-import gc
 import json
 import shlex
 from argparse import Namespace
@@ -68,12 +67,12 @@ def _init(request: Request) -> None:
 
 
 def _sync(request: Request) -> int:
+    from bayesrun.processes import collect_seldom
     from bayesrun.sweep.folders import locked
     from bayesrun.tracking.recorder import Recorder
     from bayesrun.tracking.sync import unlogged
 
-    gc.set_threshold(100_000)
-    gc.enable()
+    collect_seldom()
     recorder, target = Recorder(request.uri, terminal.error), address.shown(request.uri)
     root = Path(request.files[0]) if request.files else OUTPUTS
     for guard, folders in unlogged(root):

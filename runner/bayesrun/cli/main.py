@@ -56,6 +56,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _run(request: Request, flags: Namespace) -> int:
+    from bayesrun.processes import collect_seldom
     from bayesrun.tracking.recorder import BackgroundRecorder
 
     answers = sys.stdout
@@ -68,9 +69,7 @@ def _run(request: Request, flags: Namespace) -> int:
         from bayesrun.cli.screen import Screen
         from bayesrun.sweep.conduct import conduct
 
-        gc.freeze()
-        gc.set_threshold(100_000)
-        gc.enable()
+        collect_seldom()
         with Screen(request, answers, as_json=flags.json) as screen:
             return screen.concluded(conduct(request, recorder, screen))
     finally:

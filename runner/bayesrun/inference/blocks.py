@@ -16,8 +16,16 @@ _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 Tile: TypeAlias = tuple[slice, ...]
 BLOCK = 2**16
+"""The most cells in a block. With their rows they may be four times that, which measured best."""
+_BLOCK_WITH_ROWS = 4 * BLOCK
 _ROWS_A_BLOCK = 16
-_WORK_A_TASK = 16 * BLOCK
+_BLOCKS_A_TASK = 4
+ALIKE = "\0alike"
+"""In the scope of a block whose rows weigh the same, so that their mean will do in their place."""
+
+# Until glibc has seen a large array freed, it hands each block's temporaries back to the kernel,
+# and faulting them in again doubles the time. The pages of this one are never touched.
+np.empty(30_000_000, dtype=np.uint8)
 
 
 def usable_cores() -> int:
@@ -85,9 +93,9 @@ def sum_over_rows(
     total = np.zeros(shape) if total is None else total
     if not rows:
         return total
-    tile_cells = min(cells, BLOCK // min(rows, _ROWS_A_BLOCK))
-    rows_a_block = BLOCK // tile_cells
-    rows_a_task = rows_a_block * (_WORK_A_TASK // BLOCK)
+    tile_cells = min(cells, BLOCK, _BLOCK_WITH_ROWS // min(rows, _ROWS_A_BLOCK))
+    rows_a_block = _BLOCK_WITH_ROWS // tile_cells
+    rows_a_task = rows_a_block * _BLOCKS_A_TASK
     columns = {name: values.reshape(-1, *[1] * len(shape)) for name, values in columns.items()}
     is_weighted = (weights != 1).any()
 
@@ -98,7 +106,9 @@ def sum_over_rows(
         for start in range(first, min(first + rows_a_task, rows), rows_a_block):
             part = slice(start, start + rows_a_block)
             block_scope.update({name: values[part] for name, values in columns.items()})
-            logs, counts = np.asarray(evaluate(block_scope)), weights[part]
+            counts = weights[part]
+            block_scope[ALIKE] = np.array(len(counts) > 1 and counts.min() == counts.max())
+            logs = np.asarray(evaluate(block_scope))
             if logs.ndim <= len(shape) or len(logs) == 1:
                 logs = logs[0] if logs.ndim > len(shape) else logs
                 logs = logs if counts.sum() == 1 else logs * counts.sum()
@@ -109,7 +119,7 @@ def sum_over_rows(
         return partial
 
     tasks = list(itertools.product(tiles(shape, tile_cells), range(0, rows, rows_a_task)))
-    partials = in_parallel(work, tasks) if rows * cells > 2 * _WORK_A_TASK else map(work, tasks)
+    partials = in_parallel(work, tasks) if rows * cells > 6 * BLOCK else map(work, tasks)
     for (tile, _), partial in zip(tasks, partials, strict=True):
         total[tile] += partial
     return total

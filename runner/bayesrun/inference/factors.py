@@ -10,9 +10,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 import numpy as np
 
 from bayesrun.arrays import Array, log_sum
+from bayesrun.inference.blocks import BLOCK, Tile, in_parallel, tiles
 from bayesrun.inference.grid import Grid
 
 _SMALL = 4096
+_UNDERFLOW = 746
 
 
 def merge(factors: Iterable[Array], *, in_place: bool = False) -> list[Array]:
@@ -107,6 +109,34 @@ def widest_table(scopes: Iterable[Collection[str]], sizes: Mapping[str, int]) ->
     return widest
 
 
+def _normalise(logs: Array, cells: tuple[int, ...], in_place: bool) -> tuple[Array, Array]:
+    """The probabilities, and the log of their total before they were scaled to 1."""
+    peak = logs.max(cells, keepdims=True)
+    shift = np.where(peak > -np.inf, peak, 0)
+    is_large = peak.size == 1 and logs.size > 4 * BLOCK
+    table = logs if in_place else np.zeros(logs.shape) if is_large else np.empty_like(logs)
+
+    def exponentiate(tile: Tile) -> Array:
+        part = table[tile]
+        if is_large and logs[tile].max() < shift - _UNDERFLOW:
+            if in_place:
+                part[...] = 0
+            return np.zeros(peak.shape)
+        np.subtract(logs[tile], shift, out=part)
+        return np.asarray(np.exp(part, out=part).sum(cells, keepdims=True))
+
+    if not is_large:
+        total = exponentiate(())
+        return np.multiply(table, 1 / total, out=table), np.log(total) + peak
+    parts = list(tiles(logs.shape, BLOCK))
+    totals = list(in_parallel(exponentiate, parts))
+    total = np.sum(totals, axis=0)
+    for tile, its_total in zip(parts, totals, strict=True):
+        if its_total:
+            table[tile] *= 1 / total
+    return table, np.log(total) + peak
+
+
 class Belief:
     """The normalised product of some factors. `consume` lets it overwrite them."""
 
@@ -119,14 +149,7 @@ class Belief:
         self._flat = [n for n, d in zip(grid.names, everything, strict=True) if spanned[d] == 1]
         self._table: Array | None = None
         if len(self._factors) == 1:
-            logs = self._factors.pop()
-            peak = logs.max(everything, keepdims=True)
-            table = np.subtract(
-                logs, np.where(peak > -np.inf, peak, 0), out=logs if consume else None
-            )
-            total = np.exp(table, out=table).sum(everything, keepdims=True)
-            self._table = np.multiply(table, 1 / total, out=table)
-            self._log_total = np.log(total) + peak
+            self._table, self._log_total = _normalise(self._factors.pop(), everything, consume)
         else:
             self._log_total = _eliminate(self._factors, list(everything), log_sum)
         self.log_total = self._log_total + math.log(math.prod(grid.shape_of(self._flat)))

@@ -8,7 +8,7 @@ import numpy as np
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import BayesrunError
 from bayesrun.expression import Expression
-from bayesrun.inference.blocks import sum_over_rows
+from bayesrun.inference.blocks import ALIKE, sum_over_rows
 from bayesrun.inference.coverage import check_coverage
 from bayesrun.inference.factors import profile
 from bayesrun.inference.faults import at_cell, first_value
@@ -16,7 +16,7 @@ from bayesrun.inference.grid import Grid
 from bayesrun.inference.rows import MEMORY, ORIGIN, STATISTIC, Batch, TermRows, observed_values
 from bayesrun.plugin import tails
 from bayesrun.plugin.binding import bind
-from bayesrun.plugin.contract import Likelihood
+from bayesrun.plugin.contract import Likelihood, offers, parameters
 from bayesrun.text import show
 
 _BELIEVED = "\0believed"
@@ -48,11 +48,31 @@ def log_rows(
     family, usable = bind(with_memory(term.family, memory), scope, refuse, lenient=grid.lenient)
     if statistics := tuple(v for name, v in scope.items() if name.startswith(STATISTIC)):
         logs = family.log_total(statistics)
+    elif (
+        scope.get(ALIKE)
+        and applies is None
+        and not censored
+        and (mean := _mean_over_rows(rows, family, scope)) is not None
+    ):
+        logs = mean
     else:
         logs = _log_probability(rows, family, scope, censored)
     if usable is not None:
         logs = np.where(usable, logs, -np.inf)
     return np.asarray(logs if applies is None else np.where(applies, logs, 0))
+
+
+def _mean_over_rows(rows: TermRows, family: Likelihood, scope: Scope) -> Array | None:
+    """By the family's shortcut, if it has one and that did not overflow."""
+    if not offers(family, "log_joint") or rows.x is None or len(rows.x) > 1:
+        return None
+    (x,) = observed_values(rows.term, scope, rows.outcome_index)
+    written = parameters(rows.term.family)
+    summands = {name: parameter.formula.summands(scope) for name, parameter in written.items()}
+    total = family.model_copy(update={"summands": summands}).log_joint(
+        np.broadcast_to(x, scope[ORIGIN].shape)
+    )
+    return total[None] / len(scope[ORIGIN]) if np.isfinite(total).all() else None
 
 
 def _log_probability(

@@ -132,11 +132,14 @@ def _cells_that_count(table: Array, neglected: float, most: int) -> tuple[Array,
     """Flat indices into a table of weights or a mask, and their shares."""
     flat = table.reshape(-1)
     kept = flat if flat.dtype == bool else flat > neglected / flat.size
-    if np.count_nonzero(kept) > most:
+    if np.count_nonzero(kept) > _MOST_CELLS:
         indices, mass = resample(flat, most)
     else:
         indices = np.flatnonzero(kept)
         mass = flat[indices]
+        if len(indices) > most:
+            picks, mass = resample(mass, most)
+            indices = indices[picks]
     return indices, mass / mass.sum()
 
 

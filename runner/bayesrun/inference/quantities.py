@@ -111,6 +111,8 @@ class Quantity:
         if self.is_axis:
             axis, mass = self._belief.grid[self.name], self._table.reshape(-1)
             if axis.labels or self._model.space[self.name].values is None:
+                if len(mass) > _CHUNK and axis.widths is None:
+                    return Distribution(axis.values[part := _occupied(mass)], mass[part])
                 return Distribution(axis.values, mass, axis.widths)
             order = np.argsort(axis.values)
             return Distribution(axis.values[order], mass[order])
@@ -172,6 +174,14 @@ class Quantity:
             parts.append((values[inside], mass[inside]))
         values, mass = _pool_all(parts)
         return float(values[min(int(np.searchsorted(np.cumsum(mass), share)), len(values) - 1)])
+
+
+def _occupied(mass: Array) -> slice:
+    """A long axis without the far ends that hold no mass to speak of, but with room to draw."""
+    starts = np.arange(0, len(mass), 1024)
+    first, last = starts[np.add.reduceat(mass, starts) > NEGLIGIBLE**2][[0, -1]]
+    margin = 1024 + (last - first) // 4
+    return slice(max(first - margin, 0), last + 1024 + margin)
 
 
 def reach(level: Array | float, terms: int) -> Array:

@@ -168,6 +168,8 @@ class TermRows:
         telling = {n: v for n, v in columns.items() if n in needed or n.startswith(MEMORY)}
         firsts, groups = distinct(telling, len(positions))
         weights = np.bincount(groups, self.weights[positions])
+        order = np.argsort(weights, kind="stable")  # Blocks of equal weights are quicker.
+        firsts, weights = firsts[order], weights[order]
         return Batch({name: values[firsts] for name, values in columns.items()}, weights, censored)
 
     def _summarised(self, positions: Array) -> Batch | None:

@@ -1,6 +1,6 @@
 """The public contract for likelihoods and priors. See docs/plugins.md."""
 
-from bayesrun.arrays import Array, Values, log_difference
+from bayesrun.arrays import Array, Values, log_difference, log_product
 from bayesrun.plugin.conformance import check_likelihood, check_prior
 from bayesrun.plugin.contract import AxisInfo, Likelihood, Prior
 from bayesrun.plugin.fields import (
@@ -36,5 +36,6 @@ __all__ = [
     "check_likelihood",
     "check_prior",
     "log_difference",
+    "log_product",
     "register",
 ]

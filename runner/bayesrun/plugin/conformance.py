@@ -41,6 +41,13 @@ def check_likelihood(family: Likelihood, *, seed: int = 0) -> None:
         shares = ((draws[0] if family.parts() else draws).reshape(-1, 1) <= column[probes]).mean(0)
         wanted = [masses[column <= probe].sum() for probe in column[probes]]
         _agree(shares, wanted, 2.5 / np.sqrt(_DRAWS), "sample does not follow the density")
+    if offers(family, "log_joint"):
+        rows = rng.choice(x, 37, p=masses / masses.sum())
+        halves = {name: [v / 2] * 2 for name, v in first if isinstance(v, np.ndarray)}
+        split = first.model_copy(update={"summands": halves})
+        if np.isfinite(joint := split.log_joint(rows)):
+            plain = first.log_density(rows).sum()
+            _agree(joint, plain, 1e-9, "log_joint is not the sum of log_density")
     if offers(family, "statistics"):
         rows = rng.choice(x, 3, p=masses / masses.sum())
         remembered = _memory(bound, rows, slice(-1))

@@ -50,6 +50,8 @@ class Likelihood(Plugin):
     serves_as_prior: ClassVar[bool] = False
     memory: ClassVar[Mapping[str, Array]] = {}
     """What `remember` returned, lined up with `x`."""
+    summands: ClassVar[Mapping[str, list[Array]]] = {}
+    """In `log_joint`: for each parameter, arrays that add up to it and may be far smaller."""
     seen: ClassVar[Array] = np.zeros(0)
     """In `log_cdf` of a family that remembers: every earlier draw."""
 
@@ -63,6 +65,13 @@ class Likelihood(Plugin):
 
     def log_total(self, statistics: tuple[Array, ...]) -> Array:
         """With `statistics`: the weighted sum of those rows' log densities."""
+        raise NotImplementedError
+
+    def log_joint(self, x: Array) -> Array:
+        """Optional, for speed: `log_density` summed over the first dimension of `x`.
+
+        If any of it is not finite, the runner uses `log_density` instead.
+        """
         raise NotImplementedError
 
     def log_cdf(self, x: Array) -> Array:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayesrun.compose.launcher import check_launcher
 from bayesrun.inference import blocks
+from bayesrun.inference.trace import MOST_STEPS
 from bayesrun.request import Request
 from bayesrun.results.record import RECORD, read_result
 from bayesrun.sweep import workers
@@ -21,6 +22,10 @@ from bayesrun.tracking.recorder import Receipt, Recorder
 
 if TYPE_CHECKING:
     from bayesrun.sweep.comparison import Comparison
+
+
+_HEAVY_STEPS = 2500
+"""MLflow takes a millisecond a step of a trace. Past this, a second writer repays its start."""
 
 
 class Observer:
@@ -55,7 +60,9 @@ def conduct(request: Request, recorder: Recorder | None, observer: Observer) -> 
     if request.hydra_overrides:
         check_launcher(request.hydra_overrides)
     if recorder:
-        recorder.open(jobs[0].record.experiment)
+        steps = sum(min(job.rows, MOST_STEPS) for job in jobs)
+        has_cores = min(request.jobs or 2, blocks.usable_cores()) > 1
+        recorder.open(jobs[0].record.experiment, is_heavy=has_cores and steps > _HEAVY_STEPS)
     with place(jobs, is_sweep=request.multirun, resume=request.resume) as command:
         outcome.folder = command.folder or jobs[0].folder
         outcome.reused = sum(job.is_done for job in jobs)

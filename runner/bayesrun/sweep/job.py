@@ -25,6 +25,7 @@ class Job:
     overrides: list[str]
     record: Record
     plugins: Sequence[Path]
+    rows: int
     folder: Path = Path()
     is_done: bool = False
     error: str | None = None

@@ -72,7 +72,8 @@ def _job(request: Request, choice: Choice, mapping: dict[str, Any]) -> Job:
         description=model.outline.description,
         params=params,
     )
-    return Job(mapping, settings, choice.overrides, record, [p.absolute() for p in request.plugins])
+    plugins = [path.absolute() for path in request.plugins]
+    return Job(mapping, settings, choice.overrides, record, plugins, model.source.rows)
 
 
 def _tuned(choice: Choice) -> dict[str, Any]:

@@ -42,7 +42,8 @@ def metrics(
     yield from ((safe_key(key), value, 0) for key, value in digest.metrics(result).items())
     with (folder / "trace.csv").open(newline="", encoding="utf-8") as file:
         _, *rows = csv.reader(file)
-    steps, *columns = zip(*rows, strict=True)
+    # Last step first: MLflow then sets each series' latest value once, and not at every step.
+    steps, *columns = zip(*reversed(rows), strict=True)
     for name, column in zip(record.series[1:], columns, strict=True):
         key = safe_key(f"trace/{name}")
         for step, cell in zip(steps, column, strict=True):
@@ -50,7 +51,7 @@ def metrics(
                 yield key, float(cell), int(step)
     for name, curve in record.curves.items():
         heights, positions = curve_keys(name, curve)
-        for index, (x, y) in enumerate(zip(curve["x"], curve["y"], strict=True)):
+        for index, (x, y) in reversed(list(enumerate(zip(curve["x"], curve["y"], strict=True)))):
             yield heights, y, index if positions or curve["kind"] == "labels" else int(x)
             if positions:
                 yield positions, x, index

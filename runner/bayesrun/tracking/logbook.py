@@ -106,9 +106,12 @@ class Logbook:
         client.log_batch(run_id, metrics, params, synchronous=True)
         if record.dataset:
             client.log_inputs(run_id, [DatasetInput(_dataset(record))])
-        for path in sorted(folder.iterdir()):
-            if path.is_file() and not path.name.startswith("."):
+        (folder / LOGGED).unlink(missing_ok=True)
+        if record.kind == "summary":
+            for path in filter(Path.is_file, folder.glob("[!.]*")):
                 client.log_artifact(run_id, str(path))
+        else:
+            client.log_artifacts(run_id, str(folder))
         client.set_terminated(run_id, "FAILED" if record.error else "FINISHED", record.ended)
         (folder / LOGGED).touch()
         return page or view.run_page(experiment, run_id)

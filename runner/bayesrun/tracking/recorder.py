@@ -4,14 +4,16 @@ import gc
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bayesrun.errors import BayesrunError
-from bayesrun.processes import Child
+from bayesrun.processes import Child, collect_seldom
 from bayesrun.tracking import address
 
 if TYPE_CHECKING:
@@ -37,7 +39,8 @@ class Recorder:
         self._logbook: Logbook | None = None
         self._is_down = False
 
-    def open(self, experiment: str) -> None:
+    def open(self, experiment: str, *, is_heavy: bool = False) -> None:
+        """`is_heavy` says that logging will outlast the runs, and that there is a core for it."""
         self._attempt(lambda logbook: logbook.experiment_id(experiment))
 
     def log(self, folder: Path, sweep: str | None = None, is_new: bool = False) -> None:
@@ -89,31 +92,42 @@ class BackgroundRecorder(Recorder):
 
     def __init__(self, uri: str, on_error: Callable[[str], None] | None = None) -> None:
         super().__init__(uri, on_error)
-        self._child = Child(_serve, uri, on_error)
+        self._writers = deque([Child(_serve, uri, on_error)])
 
-    def _send(self, *message: Any) -> None:
-        try:
-            self._child.connection.send(message)
-        except OSError:
-            self._is_down = True
+    def _send(self, writer: Child, *message: Any) -> None:
+        with suppress(OSError):  # finish() reports a writer that has died.
+            writer.connection.send(message)
 
-    def open(self, experiment: str) -> None:
-        self._send("open", experiment)
+    def open(self, experiment: str, *, is_heavy: bool = False) -> None:
+        self._send(self._writers[0], "open", experiment)
+        if is_heavy:
+            self._writers.append(Child(_serve, self._uri, self._on_error))
 
     def log(self, folder: Path, sweep: str | None = None, is_new: bool = False) -> None:
-        self._send("log", folder, sweep, is_new)
+        self._writers.rotate()
+        self._send(self._writers[-1], "log", folder, sweep, is_new)
 
     def finish(self, *, hurry: bool = False) -> Receipt:
-        self._send("hurry" if hurry else "finish")
-        try:
-            if self._child.connection.poll(2 * _SECONDS_TO_FINISH if hurry else None):
-                self._receipt = self._child.receive()
-        except EOFError:
-            self._report(f"The process that logs to MLflow died ({self._child.end()}).")
+        for writer in self._writers:
+            self._send(writer, "hurry" if hurry else "finish")
+        while self._writers:
+            writer = self._writers[0]
+            try:
+                if writer.connection.poll(2 * _SECONDS_TO_FINISH if hurry else None):
+                    self._merge(writer.receive())
+            except EOFError:
+                self._report(f"The process that logs to MLflow died ({writer.end()}).")
+            self._writers.popleft().end()
         return self._receipt
 
+    def _merge(self, receipt: Receipt) -> None:
+        self._receipt.logged += receipt.logged
+        self._receipt.page = receipt.page
+        self._receipt.errors += [e for e in receipt.errors if e not in self._receipt.errors]
+
     def close(self) -> None:
-        self._child.end()
+        for writer in self._writers:
+            writer.end()
 
 
 def _serve(connection: Connection, uri: str, on_error: Callable[[str], None] | None) -> None:
@@ -139,7 +153,6 @@ def _serve(connection: Connection, uri: str, on_error: Callable[[str], None] | N
     while (message := inbox.get())[0] in ("open", "log") and time.monotonic() < deadline[0]:
         getattr(recorder, message[0])(*message[1:])
         if not gc.isenabled():
-            gc.freeze()
-            gc.enable()
+            collect_seldom()
     connection.send(recorder.finish())
     threading.Event().wait()
