@@ -15,8 +15,16 @@ class Beta(Likelihood):
     b: Positive
 
     def log_density(self, x: Array) -> Values:
-        shape = power(self.a - 1, np.log(x)) + power(self.b - 1, np.log1p(-x))
-        return shape - scipy.special.betaln(self.a, self.b)
+        return self.log_total((np.ones(()), np.log(x), np.log1p(-x)))
+
+    def statistics(self, x: Array, weights: Array) -> tuple[float, ...]:
+        return weights.sum(), float(weights @ np.log(x)), float(weights @ np.log1p(-x))
+
+    def log_total(self, statistics: tuple[Array, ...]) -> Values:
+        n, logs, logs_of_rest = statistics
+        log_gamma = scipy.special.gammaln
+        constant = log_gamma(self.a + self.b) - log_gamma(self.a) - log_gamma(self.b)
+        return power(self.a - 1, logs) + power(self.b - 1, logs_of_rest) + n * constant
 
     def log_cdf(self, x: Array) -> Values:
         return np.log(scipy.special.betainc(self.a, self.b, x))

@@ -67,7 +67,7 @@ def _find_reference(
     """None if no grid could be wider or finer."""
     sizes = sizes_of(belief.grid)
     work, cells = problem.work(sizes), problem.cells(sizes)
-    budget = Budget(work=max(0.4 * work, 5e6), cells=max(min(cells, 4e6), 1e5), points=2001)
+    budget = Budget(work=max(0.3 * work, 5e6), cells=max(min(cells, 4e6), 1e5), points=2001)
     for widening in _WIDENINGS:
         spans = [_widened(problem, belief, span, widening) for span in declared.values()]
         if all(span == declared[span.name] and not _has_fixed_points(span) for span in spans):

@@ -19,6 +19,7 @@ ORIGIN = "\0origin"
 MEMORY = "\0memory "
 STATISTIC = "\0statistic "
 _MOST_GROUPS = 2000
+_TAIL_WORK = 16
 
 
 @dataclass(frozen=True)
@@ -141,32 +142,37 @@ class TermRows:
 
     @property
     def work(self) -> int:
-        """How many evaluations each cell takes."""
-        return sum(len(batch.weights) for batch in self.all_batches)
+        """How many evaluations each cell takes. A tail probability counts as several."""
+        tails = 2 * _TAIL_WORK if self.term.options.between else 1
+        return sum(len(b.weights) * (_TAIL_WORK if b.censored else tails) for b in self.all_batches)
 
     def batches(self, start: int, stop: int) -> list[Batch]:
         """The data's rows from start up to stop."""
         positions = np.arange(*np.searchsorted(self.origins, [start, stop]))
+        return [
+            (None if censored else self._summarised(positions[members]))
+            or self._merged(positions[members], censored)
+            for censored, members in self.by_censoring(positions)
+            if len(members)
+        ]
+
+    def by_censoring(self, positions: Array) -> list[tuple[Expression | bool, Array]]:
+        """How rows are censored, with the indices into `positions` of those that are so."""
         censored = self._censored_rows[positions]
-        seen, unseen = positions[~censored], positions[censored]
-        batches = [self._merged(unseen, censored=True)] if len(unseen) else []
-        if len(seen):
-            batches.append(
-                self._summarised(seen) or self._merged(seen, self._censored_cells or False)
-            )
-        return batches
+        return [
+            (True, np.flatnonzero(censored)),
+            (self._censored_cells or False, np.flatnonzero(~censored)),
+        ]
+
+    def telling(self, columns: Scope) -> Scope:
+        """The columns in which two rows must agree to have the same likelihood."""
+        expressions = *self.term.observed, self.where, self.term.options.censored
+        needed = self.term.parameter_names.union(*(item.names for item in expressions if item))
+        return {n: v for n, v in columns.items() if n in needed or n.startswith(MEMORY)}
 
     def _merged(self, positions: Array, censored: Expression | bool) -> Batch:
         columns = self.each(positions)
-        needed = self.term.parameter_names.union(
-            *(
-                item.names
-                for item in (*self.term.observed, self.where, self._censored_cells)
-                if item
-            )
-        )
-        telling = {n: v for n, v in columns.items() if n in needed or n.startswith(MEMORY)}
-        firsts, groups = distinct(telling, len(positions))
+        firsts, groups = distinct(self.telling(columns), len(positions))
         weights = np.bincount(groups, self.weights[positions])
         order = np.argsort(weights, kind="stable")  # Blocks of equal weights are quicker.
         firsts, weights = firsts[order], weights[order]

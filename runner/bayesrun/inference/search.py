@@ -13,7 +13,7 @@ from bayesrun.inference.grid import Axis, Grid
 from bayesrun.inference.likelihood import log_likelihood
 from bayesrun.inference.mesh import Span, Window, find_windows
 from bayesrun.inference.quantities import UNSETTLED
-from bayesrun.inference.shifts import Answer, Shift, Summary, answer_of, shifts
+from bayesrun.inference.shifts import EVENT, Answer, Shift, Summary, answer_of, shifts
 
 _FIRST_REACH, _REACH = 1e16, 1e9
 _MOST_ZOOMS = 14
@@ -216,10 +216,19 @@ def choose_grid(problem: Problem, declared: Grid) -> tuple[Search, Fit, Doubt]:
         search.plan(Budget(work=6e7 * scale, cells=2.5e5 * scale, points=points))
         fit = search.fit()
         doubt = search.doubt(fit, answer_of(model, fit.belief)) if problem.terms else Doubt()
-        if (doubt.resolved and doubt.size < _SETTLED) or scale == _SCALES[-1]:
+        if (doubt.resolved and all(map(_has_settled, doubt.moves.values()))) or scale == _SCALES[
+            -1
+        ]:
             break
         search.aim(fit.belief, fit)
     return search, fit, doubt
+
+
+def _has_settled(shift: Shift) -> bool:
+    """A probability near 0 or 1 has a tiny sd, so it is judged by the largest sd possible."""
+    if shift.of.interest == EVENT:
+        return abs(shift.after - shift.before) < _SETTLED / 2
+    return shift.size < _SETTLED
 
 
 def _check_declared_ends(problem: Problem, grid: Grid, spans: Sequence[Span]) -> None:

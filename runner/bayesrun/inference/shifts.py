@@ -9,6 +9,9 @@ from bayesrun.inference.quantities import Quantity, quantities
 from bayesrun.model.model import Model
 from bayesrun.text import show
 
+EVENT = 3
+"""The `interest` of a condition's probability."""
+
 
 class Summary(NamedTuple):
     name: str
@@ -55,7 +58,7 @@ def answer_from(model: Model, found: dict[str, Quantity]) -> Answer:
             continue
         moments = quantity.moments
         if quantity.kind == "condition":
-            summary = Summary(name, f"the probability of {name}", 3)
+            summary = Summary(name, f"the probability of {name}", EVENT)
             answer[summary] = moments.mean, max(moments.spread, 1e-2)
             continue
         share = 1e-12 if quantity.continuous or quantity.is_axis else 1e-3

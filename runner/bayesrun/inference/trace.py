@@ -1,11 +1,12 @@
 """How the posterior and the predictions change as the rows arrive."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from bayesrun.arrays import Array
+from bayesrun.arrays import Array, Scope
 from bayesrun.inference.blocks import in_parallel
 from bayesrun.inference.factors import Belief, best_cells, merge
 from bayesrun.inference.fit import Fit, Problem, sizes_of
@@ -13,11 +14,14 @@ from bayesrun.inference.grid import Grid
 from bayesrun.inference.likelihood import log_batches, log_rows, term_scope
 from bayesrun.inference.predict import RULES, Outlook, expect, outcomes_of
 from bayesrun.inference.quantities import UNSETTLED
-from bayesrun.inference.rows import TermRows
+from bayesrun.inference.rows import TermRows, distinct
 
 MOST_STEPS = 200
 MOST_VALUES = 12
-_CELL_STEPS = 12_000_000
+_CELL_STEPS = 5_000_000
+"""About a fifth of a second's work."""
+_TABLE, _TABLE_ROWS = 2_000_000, 200_000
+"""Within these, each distinct row is evaluated once, and the steps only count its repeats."""
 _CHUNK = 2**17
 
 
@@ -50,7 +54,7 @@ def rule_weights(
 
 def trace(problem: Problem, fit: Fit, predicting: Sequence[TermRows]) -> dict[str, Array]:
     grid, model, data = fit.grid, problem.model, problem.terms[0].data
-    steps = _affordable_steps(problem, grid)
+    steps = _affordable_steps(problem, grid, len(outcomes_of(predicting)) if predicting else 1)
     cells = tuple(range(-len(grid.shape), 0))
     running = [_running_totals(rows, fit, steps) for rows in problem.terms]
     first = model.experiment.predict.ties == "first"
@@ -82,13 +86,14 @@ def trace(problem: Problem, fit: Fit, predicting: Sequence[TermRows]) -> dict[st
     return {"step": steps} | {name: np.concatenate([c[name] for c in chunks]) for name in chunks[0]}
 
 
-def _affordable_steps(problem: Problem, grid: Grid) -> Array:
+def _affordable_steps(problem: Problem, grid: Grid, outcomes: int) -> Array:
     sizes, count = sizes_of(grid), problem.terms[0].data.rows
     cells, work = problem.cells(sizes), problem.work(sizes)
-    # Each stretch of rows is evaluated afresh, so rows that repeat are paid for in every one.
+    affordable = max(_CELL_STEPS, work // 32) * 3 // (cells * (2 + outcomes))
     evaluations = max(rows.work for rows in problem.terms)
-    repeats = count > 1.5 * evaluations
-    affordable = min(_CELL_STEPS // cells, 12 * _CELL_STEPS // work if repeats else MOST_STEPS)
+    if count > 1.5 * evaluations and evaluations * cells > _TABLE:
+        # Each stretch of rows is then evaluated afresh, so rows that repeat are paid for in each.
+        affordable = min(affordable, 12 * _CELL_STEPS // work)
     stretches = min(count, MOST_STEPS, max(affordable, 1))
     return np.linspace(0, count, stretches + 1).round().astype(int)
 
@@ -96,18 +101,37 @@ def _affordable_steps(problem: Problem, grid: Grid) -> Array:
 def _running_totals(rows: TermRows, fit: Fit, steps: Array) -> Array:
     """The term's log likelihood after each step."""
     grid = fit.grid
-    scope = term_scope(rows, grid, fit.prior)
-    totals = np.zeros((len(steps), *grid.shape_of(rows.axes)))
-    if len(steps) == rows.data.rows + 1 and 0 < len(rows.origins) * totals[0].size <= _CHUNK:
-        columns = {name: grid.per_row(v) for name, v in rows.each(slice(None)).items()}
-        censored = rows.term.options.censored or False
-        logs = log_rows(rows, grid, {**scope, **columns}, where=rows.where, censored=censored)
-        np.add.at(totals, rows.origins + 1, logs * grid.per_row(rows.weights))
-        np.cumsum(totals, axis=0, out=totals)
-    else:
-        for step, stretch in enumerate(pairwise(steps), 1):
-            logs = log_batches(rows, grid, scope, rows.batches(*stretch))
-            np.add(totals[step - 1], logs, out=totals[step])
+    scope, shape = term_scope(rows, grid, fit.prior), grid.shape_of(rows.axes)
+    if 0 < len(rows.origins) <= _TABLE_ROWS:
+        firsts, groups = distinct(rows.telling(rows.each(slice(None))), len(rows.origins))
+        if len(firsts) * max(math.prod(shape), len(steps)) <= _TABLE:
+            counts = np.zeros((len(steps), len(firsts)))
+            np.add.at(counts, (np.searchsorted(steps, rows.origins, "right"), groups), rows.weights)
+            logs = _each_row(rows, grid, scope, firsts).reshape(len(firsts), -1)
+            counts, possible = counts.cumsum(0), np.isfinite(logs)
+            totals: Array = counts @ np.where(possible, logs, 0)
+            if not possible.all():
+                totals[counts @ ~possible > 0] = -np.inf
+            return totals.reshape(len(steps), *shape)
+    totals = np.zeros((len(steps), *shape))
+    stretches = in_parallel(
+        lambda ends: log_batches(rows, grid, scope, rows.batches(*ends)), list(pairwise(steps))
+    )
+    for step, logs in enumerate(stretches, 1):
+        np.add(totals[step - 1], logs, out=totals[step])
     if not totals.max() < np.inf:
         totals[~(totals < np.inf)] = -np.inf
     return totals
+
+
+def _each_row(rows: TermRows, grid: Grid, scope: Scope, positions: Array) -> Array:
+    logs = np.empty((len(positions), *grid.shape_of(rows.axes)))
+    size = max(_CHUNK // logs[0].size, 1)
+    for censored, members in rows.by_censoring(positions):
+        for start in range(0, len(members), size):
+            part = members[start : start + size]
+            columns = {n: grid.per_row(v) for n, v in rows.each(positions[part]).items()}
+            logs[part] = log_rows(
+                rows, grid, {**scope, **columns}, where=rows.where, censored=censored
+            )
+    return logs
