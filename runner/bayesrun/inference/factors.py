@@ -78,7 +78,15 @@ def _tied(grid: Grid, factors: Sequence[Array], keep: Collection[str], first: bo
     logs = profile(grid, factors, keep)
     peak = logs.max(tuple(_dimensions(grid, ())), keepdims=True)
     batch = logs.shape[: logs.ndim - len(grid.shape)]
-    tied = np.broadcast_to(logs >= peak - tolerance(peak), batch + grid.shape_of(keep))
+    floor = peak - tolerance(peak)
+    if batch or logs.size <= 4 * BLOCK:
+        tied = logs >= floor
+    else:
+        tied = np.zeros(logs.shape, dtype=bool)  # Pages that stay untouched take no memory.
+        for tile in tiles(logs.shape, BLOCK):
+            if logs[tile].max() >= floor:
+                tied[tile] = logs[tile] >= floor
+    tied = np.broadcast_to(tied, batch + grid.shape_of(keep))
     if not first:
         return tied
     flat = tied.reshape(*batch, -1)
@@ -92,7 +100,11 @@ def best_cell(grid: Grid, factors: Sequence[Array]) -> dict[str, int]:
     cell = {}
     for dimension, name in enumerate(grid.names):
         logs = profile(grid, factors, [name]).ravel()
-        cell[name] = index = int(np.argmax(logs >= (peak := logs.max()) - tolerance(peak)))
+        floor = (peak := logs.max()) - tolerance(peak)
+        start = next(
+            (i for i in range(0, len(logs), BLOCK) if logs[i : i + BLOCK].max() >= floor), 0
+        )
+        cell[name] = index = start + int(np.argmax(logs[start : start + BLOCK] >= floor))
         at = (slice(None),) * dimension + (slice(index, index + 1),)
         factors = [factor[at] if factor.shape[dimension] > 1 else factor for factor in factors]
     return cell
@@ -168,9 +180,11 @@ class Belief:
             if (spread := math.prod(self.grid.shape_of(key.intersection(self._flat)))) > 1:
                 table = table / spread
             shape = np.broadcast_shapes(table.shape, self.grid.shape_of(key))
+            # A broadcast view is read-only, which makes argmax copy it.
+            table = table if table.shape == shape else np.broadcast_to(table, shape)
             if table.size > 10**6:
-                return np.broadcast_to(table, shape)
-            self._marginals[key] = np.broadcast_to(table, shape)
+                return table
+            self._marginals[key] = table
         return self._marginals[key]
 
     def along(self, name: str) -> Array:

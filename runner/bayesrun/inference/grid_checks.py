@@ -13,6 +13,7 @@ from bayesrun.inference.fit import Fit, Problem, sizes_of
 from bayesrun.inference.grid import Axis
 from bayesrun.inference.grid_advice import End, Side, coarse_message, limit_message
 from bayesrun.inference.mesh import Span
+from bayesrun.inference.quantities import first_to_reach
 from bayesrun.inference.search import Budget, Search
 from bayesrun.inference.shifts import Answer, Shift, answer_of, headline, shifts
 
@@ -126,7 +127,7 @@ def _impossible_at(problem: Problem, belief: Belief, probe: Axis) -> Array:
     """For each of the probe's values, whether typical values of the other axes all rule it out."""
     shares = [0.01, 0.5, 0.99] if len(belief.grid.axes) < 7 else [0.5]
     others = [
-        axis.take(np.unique(np.searchsorted(np.cumsum(belief.along(axis.name)), shares)))
+        axis.take(np.unique(first_to_reach(belief.along(axis.name), np.array(shares))))
         for axis in belief.grid.axes
         if axis.name != probe.name
     ]

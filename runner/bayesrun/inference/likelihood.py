@@ -116,7 +116,7 @@ def term_scope(rows: TermRows, grid: Grid, prior: Sequence[Array]) -> Scope:
 
 
 def log_batches(rows: TermRows, grid: Grid, scope: Scope, batches: Sequence[Batch]) -> Array:
-    shape = grid.shape_of(rows.axes)
+    shape = grid.shape_of(rows.axes if batches else ())
     total = np.zeros(shape)
     for batch in batches:
         evaluate = partial(log_rows, rows, grid, where=rows.where, censored=batch.censored)

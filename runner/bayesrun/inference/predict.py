@@ -14,7 +14,7 @@ from bayesrun.inference.fit import Problem
 from bayesrun.inference.grid import Grid
 from bayesrun.inference.inversion import invert_cdf
 from bayesrun.inference.likelihood import with_memory
-from bayesrun.inference.quantities import NEGLIGIBLE, UNSETTLED, reach
+from bayesrun.inference.quantities import NEGLIGIBLE, UNSETTLED, first_to_reach, reach
 from bayesrun.inference.rows import TermRows
 from bayesrun.inference.summaries import plain, tidy
 from bayesrun.plugin import tails
@@ -22,7 +22,7 @@ from bayesrun.plugin.binding import OnFault, bind
 from bayesrun.plugin.contract import Likelihood, offers
 
 RULES = ("bayes", "map", "ml")
-_MOST_CELLS = 2**22
+_MOST_CELLS = 2**21
 _ROUGH_CELLS = 500
 _OUT_OF_RANGE = 1e-6
 """The posterior mass on which a given row may put a parameter out of range unremarked."""
@@ -122,24 +122,30 @@ def expect(
 
 def resample(weights: Array, count: int) -> tuple[Array, Array]:
     """At most `count` indices, evenly spaced in cumulative weight, and their new weights."""
-    cumulative = np.cumsum(weights)
-    picks = np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])
-    indices, repeats = np.unique(picks, return_counts=True)
-    return indices, repeats * cumulative[-1] / count
+    total = weights.sum()
+    indices, repeats = np.unique(
+        first_to_reach(weights, (np.arange(count) + 0.5) / count * total), return_counts=True
+    )
+    return indices, repeats * total / count
 
 
 def _cells_that_count(table: Array, neglected: float, most: int) -> tuple[Array, Array]:
     """Flat indices into a table of weights or a mask, and their shares."""
     flat = table.reshape(-1)
-    kept = flat if flat.dtype == bool else flat > neglected / flat.size
-    if np.count_nonzero(kept) > _MOST_CELLS:
-        indices, mass = resample(flat, most)
-    else:
-        indices = np.flatnonzero(kept)
-        mass = flat[indices]
-        if len(indices) > most:
-            picks, mass = resample(mass, most)
-            indices = indices[picks]
+    found, count = [], 0
+    for start in range(0, flat.size, _MOST_CELLS):
+        part = flat[start : start + _MOST_CELLS]
+        found.append(
+            start + np.flatnonzero(part if part.dtype == bool else part > neglected / flat.size)
+        )
+        if (count := count + len(found[-1])) > _MOST_CELLS:
+            indices, mass = resample(flat, most)
+            return indices, mass / mass.sum()
+    indices = np.concatenate(found)
+    mass = flat[indices]
+    if count > most:
+        picks, mass = resample(mass, most)
+        indices = indices[picks]
     return indices, mass / mass.sum()
 
 

@@ -156,14 +156,14 @@ class Quantity:
     def quantiles(self, levels: list[float]) -> list[float]:
         """The smallest values whose cumulative mass reaches each level."""
         found = self.distribution
-        cumulative = np.cumsum(found.probabilities)
-        if not len(cumulative) or cumulative[-1] < 1 - 1e-7:
+        mass = found.probabilities
+        if (total := mass.sum()) < 1 - 1e-7:
             return [np.nan] * len(levels)
-        targets = reach(np.array(levels), len(cumulative)) * cumulative[-1]
-        indices = np.searchsorted(cumulative, targets)
+        targets = reach(np.array(levels), len(mass)) * total
+        indices = first_to_reach(mass, targets)
         if found.exact:
             return list(found.values[indices])
-        remainders = targets - (cumulative - found.probabilities)[indices]
+        remainders = targets - (np.cumsum(mass) - mass)[indices]
         return [self._within_bin(*place) for place in zip(indices, remainders, strict=True)]
 
     def _within_bin(self, index: int, share: float) -> float:
@@ -174,6 +174,23 @@ class Quantity:
             parts.append((values[inside], mass[inside]))
         values, mass = _pool_all(parts)
         return float(values[min(int(np.searchsorted(np.cumsum(mass), share)), len(values) - 1)])
+
+
+def first_to_reach(mass: Array, targets: Array, counted: Array | None = None) -> Array:
+    """Where the running total reaches each target, found without a copy of a huge array."""
+    indices, before = np.zeros(np.shape(targets), dtype=int), 0.0
+    order = np.argsort(targets)
+    waiting = targets[order]
+    for start in range(0, len(mass), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        running = before + np.cumsum(mass[part] if counted is None else mass[part] * counted[part])
+        met = np.searchsorted(waiting, before := running[-1], "right")
+        indices[order[:met]] = start + np.searchsorted(running, waiting[:met])
+        order, waiting = order[met:], waiting[met:]
+        if not len(waiting):
+            break
+    indices[order] = len(mass) - 1
+    return indices
 
 
 def _occupied(mass: Array) -> slice:

@@ -21,6 +21,7 @@ _SETTLED = 5e-4
 _SCALES = (1, 4, 16)
 FEWEST_POINTS = 17
 _LONG_TAIL = 4000
+_MOST_AIMED_AT = 2**21
 
 
 class NoLimitError(BayesrunError):
@@ -140,7 +141,14 @@ class Search:
             if fit is not None:
                 highest = profile(fit.grid, fit.density, [span.name])
                 heights = np.broadcast_to(highest.ravel(), len(axis))
-            positions = span.positions(axis.values)
+            values = axis.values
+            if len(values) > _MOST_AIMED_AT:
+                starts = np.append(
+                    np.arange(0, len(values) - 1, len(values) // _MOST_AIMED_AT + 1),
+                    len(values) - 1,
+                )
+                values, mass, heights = values[starts], np.add.reduceat(mass, starts), None
+            positions = span.positions(values)
             windows = find_windows(positions, mass, heights, tail, is_open=is_open)
             found = [span.snapped(window) for window in windows]
             settled &= _is_close(self.windows.get(span.name, []), found, span.whole)

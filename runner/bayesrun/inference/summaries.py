@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayesrun.arrays import Array
-from bayesrun.inference.quantities import Distribution, Quantity, reach
+from bayesrun.inference.quantities import Distribution, Quantity, first_to_reach, reach
 
 _MOST_LISTED = 1000
 
@@ -50,6 +50,7 @@ def summarise(quantity: Quantity, level: float, labels: list[str], slack: float)
             "mode": shown(found.values[modes.argmax()]),
             "tied_modes": int(np.count_nonzero(modes)),
         }
+        del modes
         inside = _highest_mass(found, heights, level, slack)
         if quantity.kind == "label":
             members = [shown(value) for value in found.values[inside]]
@@ -89,11 +90,4 @@ def _highest_mass(found: Distribution, heights: Array, level: float, slack: floa
 
 
 def _first_to_reach(mass: Array, target: float, counted: Array | None = None) -> int:
-    """Where the running total reaches the target, found without a copy of a huge axis."""
-    for start in range(0, len(mass), 2**20):
-        part = slice(start, start + 2**20)
-        running = np.cumsum(mass[part] if counted is None else mass[part] * counted[part])
-        if running[-1] >= target:
-            return start + int(np.searchsorted(running, target))
-        target -= running[-1]
-    return len(mass) - 1
+    return int(first_to_reach(mass, np.array([target]), counted)[0])

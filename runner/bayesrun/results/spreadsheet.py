@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
+    """Text that would run as a formula gets a leading apostrophe. NaN becomes an empty cell."""
     if isinstance(cell, str):
         return (
             f"'{cell}"
@@ -16,6 +17,10 @@ def _inert(cell: object) -> object:
 
 
 def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
-    """Text that would run as a formula gets a leading apostrophe. NaN and None are empty."""
+    write_inert(path, (map(inert, row) for row in rows))
+
+
+def write_inert(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    """For long tables whose few texts are inert already."""
     with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(map(_inert, row) for row in rows)
+        csv.writer(file).writerows(rows)

@@ -18,11 +18,11 @@ from bayesrun.model.model import Model
 from bayesrun.model.sections import DataFile
 from bayesrun.plugin.contract import Likelihood, as_written
 from bayesrun.results.record import Record
-from bayesrun.results.spreadsheet import write_csv
+from bayesrun.results.spreadsheet import inert, write_csv, write_inert
 
 KEPT_DATA = "data.parquet"
 _WHOLE_AXIS = 100_000
-_MOST_ROWS = 2_000_000
+_MOST_ROWS = 1_000_000
 
 
 def write_run(solution: Solution, result: Mapping[str, Any], record: Record, folder: Path) -> None:
@@ -35,7 +35,7 @@ def write_run(solution: Solution, result: Mapping[str, Any], record: Record, fol
         _keep_data(data, folder / KEPT_DATA)
         experiment["observations"] = {"file": KEPT_DATA}
     write_experiment(experiment, folder)
-    write_csv(folder / "posterior.csv", _marginals(solution))
+    write_inert(folder / "posterior.csv", _marginals(solution))
     trace = solution.trace
     write_csv(
         folder / "trace.csv", [trace, *zip(*(c.tolist() for c in trace.values()), strict=True)]
@@ -72,8 +72,10 @@ def _marginals(solution: Solution) -> Iterator[tuple[object, ...]]:
             starts = np.arange(0, len(values), -(-len(values) // _MOST_ROWS))
             values, mass = values[starts], np.add.reduceat(mass, starts)
         is_whole = np.abs(values).max() < 2**53 and not (values % 1).any()
-        shown = axis.labels or (values.astype(np.int64) if is_whole else values).tolist()
-        yield from zip(repeat(axis.name), shown, mass.tolist(), strict=False)
+        shown = [*map(inert, axis.labels)] or (
+            values.astype(np.int64) if is_whole else values
+        ).tolist()
+        yield from zip(repeat(inert(axis.name)), shown, mass.tolist(), strict=False)
 
 
 def _keep_data(data: Data, path: Path) -> None:
