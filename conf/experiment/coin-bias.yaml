@@ -12,4 +12,4 @@ derived:
 predict:
   given: {spins: 100}
 sweep:
-  prior: [uniform, jeffreys, {kind: beta, a: 50, b: 50}]
+  prior: [uniform, jeffreys-probability, {kind: beta, a: 50, b: 50}]

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import unicodedata
 import zlib
 from collections.abc import Collection
@@ -24,7 +25,9 @@ def fold(text: str) -> str:
 
 def slug(text: str, length: int = 60) -> str:
     """A name that is safe as one part of a path."""
-    safe = re.sub(r"[^\w.=-]+", "-", text).encode()[:length].decode(errors="ignore")
+    safe = re.sub(r"[^\w.=-]+", "-", text)
+    encoding = sys.getfilesystemencoding()
+    safe = safe.encode(encoding, "ignore")[:length].decode(encoding, "ignore")
     return safe.strip("-.") or "unnamed"
 
 
@@ -50,6 +53,9 @@ def show(value: object, digits: int = 6) -> str:
 def setting_text(value: object) -> str:
     """A swept value, briefly. A data file goes by its own name."""
     text = show(value, 12)
+    if isinstance(value, dict) and "kind" in value:
+        given = ", ".join(f"{key}={show(item, 12)}" for key, item in value.items() if key != "kind")
+        text = f"{value['kind']}({given})".removesuffix("()")
     if isinstance(value, str) and re.search(r"/[^/]+\.[A-Za-z]{3,7}$", value):
         text = value.rpartition("/")[2]
     return text if len(text) <= 60 else f"{text[:50]}...{zlib.crc32(text.encode()) % 0xFFFF:04x}"

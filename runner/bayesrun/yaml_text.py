@@ -18,6 +18,14 @@ _WORDS: dict[str, Any] = {"": None, "~": None, "null": None, "true": True, "fals
 _WORDS |= {".inf": float("inf"), "-.inf": -float("inf"), ".nan": float("nan")}
 _STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "seq", "map")}
 _TEXT_TAG = "tag:yaml.org,2002:str"
+_NO_MAPPING = "mapping values are not allowed in this context"
+_USUAL_SLIPS = {
+    r"^ *\t": "Indent with spaces, not tabs.",
+    "\xa0": "There is a no-break space here, as in text copied from a page. Type a plain one.",
+    "^```": "Remove the lines of backticks.",
+    r"^\s*[\w.-]+:[^\s]": "A key's colon needs a space after it.",
+    r"^[^{]*: [^{]*: ": "Put text that has a colon in quotes.",
+}
 
 
 def scalar(text: str) -> Any:
@@ -34,11 +42,21 @@ def loads(text: str, origin: str) -> Any:
     except yaml.MarkedYAMLError as error:
         marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
         begun = f" ({error.context} from line {marks[-1].line + 1})" if error.context else ""
-        raise BayesrunError(
-            f"{origin}, line {marks[0].line + 1}: {error.problem}{begun}."
-        ) from None
+        place = f"{origin}, line {marks[0].line + 1}"
+        hint = _hint(text.splitlines()[max(marks[-1].line - 1, 0) : marks[0].line + 1]) * bool(
+            error.context or error.problem == _NO_MAPPING
+        )
+        raise BayesrunError(f"{place}: {error.problem}{begun}.{hint}") from None
     except (yaml.YAMLError, UnicodeError):
         raise BayesrunError(f"{origin} holds control characters, so it is not YAML text.") from None
+
+
+def _hint(lines: list[str]) -> str:
+    """The usual causes of a syntax error, which the parser's own words do not give away."""
+    for pattern, cure in _USUAL_SLIPS.items():
+        if any(re.search(pattern, line) for line in lines[-3:]):
+            return f" {cure}"
+    return ""
 
 
 class _Builder:

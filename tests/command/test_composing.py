@@ -200,6 +200,7 @@ def test_references_cannot_multiply_without_limit(project):
     [
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
+        lambda text: f"{text}derived:\nlevel:\n".encode(),
         lambda text: text.encode("cp1252"),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: f"---\n{text}...\n".encode(),

@@ -169,6 +169,8 @@ print(sorted({{"hydra", "mlflow", "matplotlib", "pyarrow", "pandas"}} & set(sys.
 def test_init_writes_a_file_that_runs_and_never_overwrites(project):
     project.run("init", "my study")
     assert len(project.results("-m", "my study.yaml", *QUIET)) == 2
+    project.run("init", "tanks", "experiment=german-tanks")
+    assert project.results("tanks", *QUIET)[0]["name"] == "tanks"
     assert "exists" in project.run("init", "my study", fails=True).stderr
 
 
@@ -256,3 +258,10 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(project, override):
     capped = ["prlimit", f"--data={2**30}"]
     error = project.run("experiment=locomotive", override, *QUIET, prefix=capped, fails=True).stderr
     assert "limit" in error or "over 2,000" in error
+
+
+@pytest.mark.linux
+def test_an_ascii_locale_copes_with_other_letters(stored):
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    stored.write("study.yaml", LOCOMOTIVE + "name: Züge\nsweep: {description: [größer, 列車]}")
+    assert len(stored.results("-m", "study.yaml", env=locale)) == 2

@@ -30,7 +30,10 @@ def test_anchors_and_merges():
         ("a: 1\nb: [1, 2\nc: 3", "from line 2"),
         ("a: 1\nb: 2\na: 3", "line 3: the key 'a' is repeated"),
         ("1: a\n1.0: b", "line 2: the key '1' is repeated"),
-        ("a:\n\tb: 1", "line 2"),
+        ("a:\n\tb: 1", "line 2.*not tabs"),
+        ("a:\xa01\nb: 2", "line 2.*no-break space"),
+        ("a:1\nb: 2", "line 2.*needs a space"),
+        ("a: Question: how many", "line 1.*in quotes"),
         ("a: 1\n---\nb: 2", "second document"),
         ("a: &x [*x]", "anchor"),
         ("[" * 100 + "]" * 100, "levels"),
@@ -42,7 +45,7 @@ def test_anchors_and_merges():
             "aliases repeat",
         ),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_faults_give_their_line_or_limit(text, words):
     with pytest.raises(BayesrunError, match=words):

@@ -15,7 +15,7 @@ _USAGE = """bayesrun [FILE.yaml | experiment=NAME] [KEY=VALUE ...] [-m] [options
 _EPILOG = """commands:
   ui          open MLflow's UI on 127.0.0.1, at the latest comparison
   list        show the experiments, priors and likelihoods
-  init NAME   write a commented starter NAME.yaml
+  init NAME   write a commented starter NAME.yaml, or with experiment=OTHER a copy of that
   schema      print the JSON Schema of an experiment file
   sync        log the runs whose logging failed or was cut short
 

@@ -4,7 +4,6 @@ import contextlib
 import json
 import shlex
 from argparse import Namespace
-from importlib.resources import files
 from pathlib import Path
 
 from bayesrun.cli import terminal
@@ -16,14 +15,19 @@ from bayesrun.tracking import address
 
 def run(request: Request, flags: Namespace) -> int:
     takes_one = flags.command in ("init", "sync")
-    if extra := request.files[takes_one:] + request.overrides:
+    model = [
+        text
+        for text in request.overrides
+        if flags.command == "init" and text.startswith("experiment=")
+    ]
+    if extra := request.files[takes_one:] + [o for o in request.overrides if o not in model]:
         raise BayesrunError(f"bayesrun {flags.command} does not take {extra[0]!r}.")
     if flags.command == "sync":
         return _sync(request)
     if flags.command == "ui":
         _ui(request, flags.port)
     elif flags.command == "init":
-        _init(request)
+        _init(request, model[-1].partition("=")[2] if model else None)
     else:
         from bayesrun.cli import catalogue
         from bayesrun.compose.library import Library
@@ -50,15 +54,22 @@ def _ui(request: Request, port: int | None) -> None:
         serve(request.uri, port, announce)
 
 
-def _init(request: Request) -> None:
+def _init(request: Request, experiment: str | None) -> None:
     if not request.files:
         raise BayesrunError("Give a name, as in: bayesrun init study")
     name = request.files[0]
     path = Path(name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
+    source = Path(__file__).with_name("starter.yaml")
+    if experiment is not None:
+        from bayesrun.compose.library import Library
+
+        library = Library(request.conf_folders)
+        library.experiment(source := library.experiment_path(experiment))
+    text = source.read_bytes().replace(f"experiment={experiment}".encode(), b"THIS-FILE.yaml")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as file:
-            file.write(files(__package__).joinpath("starter.yaml").read_bytes())
+            file.write(text)
     except OSError as error:
         raise BayesrunError(
             f"Cannot write {path}: {error.strerror}. Choose another name."

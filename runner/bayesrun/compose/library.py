@@ -49,8 +49,10 @@ class Library:
     def experiment_path(self, name: str) -> Path:
         if path := self.find("experiment", name):
             return path
-        if is_yaml(name) or Path(name).exists():
+        if is_yaml(name) or Path(name).is_file():
             return Path(name)
+        if beside := [path for suffix in SUFFIXES if (path := Path(name + suffix)).is_file()]:
+            return beside[0]
         raise BayesrunError(
             f"There is no experiment {name!r}. {suggest(name, self.options('experiment'))}"
         )

@@ -95,8 +95,10 @@ def _number_panel(solution: Solution, quantity: Quantity, prior: Quantity | None
     at = _place(panel.x, found.values[part], marked[:1].repeat(2))
     style = Style(INK, centre, width=1.6, dash="-" if centre == "mean" else "-.")
     digits = scales.digits_for(ends)
-    title = f"{centre} {show(summary[centre], digits)}, {interval.label} "
-    title += digest.interval_text(summary["interval"], digits)
+    within = digest.interval_text(summary["interval"], digits)
+    # Beside other panels there is no room for words that the legend has too.
+    within = f" ({within})" if len(solution.quantities) > 2 else f", {interval.label} {within}"
+    title = f"{centre} {show(summary[centre], digits)}{within}"
     return replace(panel, marks=[*panel.marks, Line(at, [0, panel.y.high], style)], title=title)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from bayesrun.inference.factors import profile
 from bayesrun.inference.fit import Fit
 from bayesrun.inference.mesh import Span
+from bayesrun.inference.search import Search
 from bayesrun.inference.shifts import Shift
 from bayesrun.text import show
 
@@ -37,11 +38,15 @@ def unsettled_message(shift: Shift | None, axis: str) -> str:
     )
 
 
-def limit_message(
-    shift: Shift, ends: Sequence[End], widened: Iterable[Span], reference: Fit
-) -> str:
+def limit_message(shift: Shift, ends: Sequence[End], search: Search, reference: Fit) -> str:
     """`reference` is the fit on the widened spans."""
-    spans = {span.name: span for span in widened}
+    spans = {span.name: span for span in search.spans}
+    used = {name for rows in search.problem.terms for name in rows.axes}
+    if unused := [name for name, _ in ends if name not in used]:
+        return (
+            f"No likelihood term uses {unused[0]}, so its answer is only its range and its prior. "
+            f"Use it in a parameter, remove it, or set space.{unused[0]}.bounded=true."
+        )
     places = " and ".join(
         f"{name} {'below' if side == 'start' else 'above'} {show(getattr(spans[name].spec, side))}"
         for name, side in ends

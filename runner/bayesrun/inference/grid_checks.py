@@ -156,7 +156,7 @@ def _blame(
             by_spacing.append(shift)
     ends = _ends_at_fault(reference.fit, declared) if by_ends else []
     if ends:
-        message = limit_message(headline(by_ends), ends, reference.search.spans, reference.fit)
+        message = limit_message(headline(by_ends), ends, reference.search, reference.fit)
         findings.warn("grid-limit", message)
     coarse = [name for name, span in declared.items() if _has_fixed_points(span) and by_spacing]
     if coarse:

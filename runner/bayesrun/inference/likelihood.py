@@ -104,7 +104,9 @@ def _refuse(
     if ORIGIN in scope and (values is None or values.ndim > len(grid.shape)):
         row = f" for {rows.data.describe(int(first_value(wrong, scope[ORIGIN])))}"
     cell = at_cell(grid, wrong, scope, rows.axes)
-    cure = "Narrow the space or correct the parameter" if cell else "Correct the parameter"
+    cure = "Correct the parameter"
+    if cell:
+        cure += ", narrow the space, or rule such cells out with a formula prior"
     raise BayesrunError(f"{rows.term.key}: {why}{value}{cell}{row}. {cure}.")
 
 

@@ -161,6 +161,11 @@ class Quantity:
             return [np.nan] * len(levels)
         targets = reach(np.array(levels), len(mass)) * total
         indices = first_to_reach(mass, targets)
+        if self.is_axis and self._model.space[self.name].points == "auto":
+            # The user asked about a continuum, so the runner's choice of points must not show.
+            below = np.cumsum(mass) - mass / 2
+            below[[0, -1]] = 0, total
+            return list(np.interp(targets, below, found.values))
         if found.exact:
             return list(found.values[indices])
         remainders = targets - (np.cumsum(mass) - mass)[indices]

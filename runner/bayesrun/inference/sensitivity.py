@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesrun.arrays import Array
-from bayesrun.inference.factors import Belief, take
+from bayesrun.inference.factors import Belief, best_cell, profile, take
 from bayesrun.inference.findings import Findings
 from bayesrun.inference.fit import Fit, Problem, sizes_of
 from bayesrun.inference.grid import Grid
@@ -20,10 +20,14 @@ from bayesrun.model.model import Model
 THRESHOLD = 0.1
 _POWERS = (0.8, 1.25)
 _TILT = 1.6
+_RULED_OUT = 1000
 _CELLS = 50_000
 
 
 def check_prior(problem: Problem, belief: Belief, fit: Fit | None, findings: Findings) -> None:
+    if fit and (conflict := _ruled_out(fit)):
+        findings.warn("prior-sensitive", conflict)
+        return
     model, indices = problem.model, _sketch(problem, belief)
     thinned = [belief.grid[name].take(kept) for name, kept in indices.items()]
     grid = belief.grid.with_axes(thinned, lenient=True)
@@ -45,6 +49,24 @@ def check_prior(problem: Problem, belief: Belief, fit: Fit | None, findings: Fin
             f"The prior affects the answer: {shift.of.words} moves from {value} to {nudged_value} "
             f"if {how}. Add data, or compare the priors that you could defend, as in -m {key}=A,B.",
         )
+
+
+def _ruled_out(fit: Fit) -> str | None:
+    """No power revives a cell of weight 0, so a prior that excludes the best fits needs this."""
+    excluded = [np.where(f > -np.inf, 0.0, f) for f in fit.prior if f.min() == -np.inf]
+    if not excluded:
+        return None
+    best, allowed = (profile(fit.grid, fit.likelihood + more, ()).item() for more in ([], excluded))
+    if best - allowed < np.log(_RULED_OUT):
+        return None
+    cell = {
+        name: fit.grid[name].values[i] for name, i in best_cell(fit.grid, fit.likelihood).items()
+    }
+    return (
+        f"The prior decides the answer: it rules out {fit.grid.describe(cell)}, which fits the data "
+        f"10^{(best - allowed) / np.log(10):.0f} times better than anything it allows. "
+        "Unless that is impossible, choose a prior that covers it, such as prior=uniform."
+    )
 
 
 def _nudges(

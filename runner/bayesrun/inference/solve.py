@@ -26,6 +26,7 @@ from bayesrun.inference.summaries import plain, summarise, tidy
 from bayesrun.inference.trace import axis_columns, trace
 from bayesrun.model.experiment import section_as_written
 from bayesrun.model.model import Model
+from bayesrun.model.spelling import unmatched_labels
 
 HUGE = 6_000_000
 """Past this many cells, tables are overwritten as they are used, and only the posterior stays."""
@@ -41,6 +42,8 @@ class Solution:
         for axis in self._space.values():
             axis.pop("prior", None)
         grid, self.data = declared_grid(model), model.load_data()
+        for message in unmatched_labels(model.expressions, self.data.labels_seen):
+            self._findings.warn("label-unmatched", message)
         simulator = self._simulator(grid)
         truth = None
         if simulator:
@@ -173,9 +176,11 @@ class Solution:
         if data.rows_skipped:
             places = "; ".join(data.skipped) + "; ..." * (data.rows_skipped > len(data.skipped))
             rows = "1 row was" if data.rows_skipped == 1 else f"{data.rows_skipped:,} rows were"
+            has_bins = any(term.options.between for term in self.model.terms)
+            bins = " For a bin with no upper end, write a huge number such as 1e99." * has_bins
             findings.warn(
                 "rows-skipped",
-                f"{rows} skipped for an empty cell in a column that is used: {places}.",
+                f"{rows} skipped for an empty cell in a column that is used: {places}.{bins}",
             )
         for name, quantity in self.quantities.items():
             if quantity.kind == "number" and np.isnan(quantity.moments.sd):

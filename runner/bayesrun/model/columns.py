@@ -1,5 +1,6 @@
 """Opens an experiment's observations, and finds the column that each name means."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
@@ -66,7 +67,8 @@ class Columns:
                 elif (column := self.find(name)) is not None:
                     columns[name] = column
                 else:
-                    self._problems.add(key, self._not_found(name, visible))
+                    is_compared = bool(re.search(rf"[=!]= *{re.escape(name)}", repr(formula)))
+                    self._problems.add(key, self._not_found(name, visible, is_compared=is_compared))
         return columns
 
     def _unknowns_visible_at(self, key: str) -> list[str]:
@@ -75,11 +77,19 @@ class Columns:
         earlier = derived[: derived.index(name)] if section == "derived" else []
         return [] if section == "observations" else [*self._experiment.space, *earlier]
 
-    def _not_found(self, name: str, axes: list[str]) -> str:
+    def _not_found(self, name: str, axes: list[str], *, is_compared: bool) -> str:
         columns = self.source.columns
         if name == self.bare_name:
             return (
                 f"say which column was observed: {', '.join(columns) or 'none is given'}. "
                 "Set observed in the likelihood, or observations.columns.x for a file"
             )
-        return f"there is no axis or column {name!r}. {suggest(name, axes + columns)}"
+        hint = suggest(name, axes + columns)
+        if isinstance(self._experiment.observations, Simulation):
+            hint += " A simulation's covariates go under observations.simulate.given."
+        if awkward := [column for column in columns if not column.isidentifier()]:
+            header = next((column for column in awkward if repr(column) in hint), awkward[0])
+            hint += f" To name a header, write observations.columns: {{{name}: {header}}}."
+        if is_compared:
+            hint += f" If it is a label, put it in quotes: '{name}'."
+        return f"there is no axis or column {name!r}. {hint}"

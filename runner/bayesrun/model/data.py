@@ -56,6 +56,8 @@ class Data:
     skipped: list[str] = field(default_factory=list)
     """The first few incomplete rows' places."""
     rows_skipped: int = 0
+    labels_seen: Mapping[str, list[str]] = field(default_factory=dict)
+    """Each column's labels, in rows kept or not."""
 
     @property
     def rows(self) -> int:
@@ -96,13 +98,17 @@ def load(
 ) -> Data:
     """Read the `used` names, which `columns` maps to the source's, from the rows `where` keeps."""
 
+    seen: dict[str, list[str]] = {}
+
     def read(name: str, keep: Array | None) -> Array:
         if name == "row":
             return np.arange(source.rows, dtype=float)
         if name not in label_names:
             return source.numbers(columns[name], keep)
         codes, texts = source.labels(columns[name])
-        return np.array([*map(vocabulary.code, texts), np.nan])[codes]
+        known = [*map(vocabulary.code, texts)]
+        seen[name] = [vocabulary.labels[code] for code in dict.fromkeys(known)]
+        return np.array([*known, np.nan])[codes]
 
     keep, undecided = None, np.zeros(source.rows, dtype=bool)
     if where is not None:
@@ -121,7 +127,10 @@ def load(
     loaded["row"] = np.arange(len(kept), dtype=float)
     if incomplete.any():
         if incomplete.all():
-            raise BayesrunError(f"Every row of {source.name} has an empty cell in a column used.")
+            gaps = [columns[name] for name, values in loaded.items() if np.isnan(values).any()]
+            raise BayesrunError(
+                f"Every row of {source.name} has an empty cell in {' or '.join(gaps) or 'a column used'}."
+            )
         loaded = {name: values[~incomplete] for name, values in loaded.items()}
     origins = kept[~incomplete]
     return Data(
@@ -132,4 +141,5 @@ def load(
         lambda row, name: source.place(origins[row], columns.get(name or "")),
         [source.place(row) for row in kept[incomplete][:3]],
         int(incomplete.sum()),
+        seen,
     )

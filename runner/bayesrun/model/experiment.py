@@ -25,6 +25,7 @@ from bayesrun.plugin import registry
 from bayesrun.plugin.contract import Likelihood, Plugin, Prior, parameter_fields, parameters
 
 Observations: TypeAlias = InlineData | DataFile | Simulation
+_OPTIONAL = {name for name, field in Outline.model_fields.items() if not field.is_required()}
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ def parse_experiment(mapping: Mapping[str, Any]) -> Experiment:
     if not isinstance(mapping, Mapping):
         raise BayesrunError("An experiment is a mapping with space, likelihood and observations.")
     problems = Problems()
-    outline = problems.validate(Outline, dict(mapping), "")
+    # A key written with nothing after it is as good as left out.
+    filled = {k: v for k, v in mapping.items() if v is not None or k not in _OPTIONAL}
+    outline = problems.validate(Outline, filled, "")
     written = mapping.get("space")
     axes = {
         str(name): problems.validate(AxisSpec, _axis_mapping(axis), f"space.{name}")

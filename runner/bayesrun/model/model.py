@@ -47,7 +47,9 @@ class Model:
         self.column_of = columns.resolve(self._formulas(), observed if self.simulation else ())
         problems.raise_any()
 
-        expressions = [(key, f) for key, f in self._formulas() if isinstance(f, Expression)]
+        self.expressions = expressions = [
+            (key, f) for key, f in self._formulas() if isinstance(f, Expression)
+        ]
         self.label_names = find_label_names(experiment, self.terms, expressions)
         self._kinds = check_kinds(experiment, self.terms, expressions, self.label_names, problems)
         for term in self.terms:

@@ -40,7 +40,9 @@ class Problems:
             path = _path_in(value, fault["loc"])
             if fault["type"] == "extra_forbidden":
                 known = [*model.model_fields, *other_keys]
-                message = f"unknown key. {suggest(fault['loc'][-1], known)}"
+                hint = suggest(fault["loc"][-1], known) if known else "It has no parameters."
+                kind = getattr(model, "kind", None)
+                message = f"unknown key{f' for {kind}' * bool(kind)}. {hint}"
             elif fault["type"] == "missing":
                 path, message = [*path, str(fault["loc"][-1])], "this key is needed"
             elif fault["type"] == "value_error":

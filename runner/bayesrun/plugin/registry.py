@@ -52,7 +52,8 @@ def find(role: Role, kind: str) -> type[Plugin]:
     """Raises ValueError, with a suggestion, for an unknown kind."""
     found = _built_in(role, kind) or _added.get((role, kind)) or available(role).get(kind)
     if found is None:
-        raise ValueError(f"there is no {role} {kind!r}. {suggest(kind, available(role))}")
+        hint = f"{suggest(kind, available(role))} Load one of your own with --plugin FILE.py."
+        raise ValueError(f"there is no {role} {kind!r}. {hint}")
     return found
 
 

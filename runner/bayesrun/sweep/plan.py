@@ -84,7 +84,9 @@ def _name(settings: Mapping[str, Any]) -> str:
     """Short, as MLflow cuts names near 20 characters: text speaks for itself, numbers do not."""
     short = short_keys(settings)
     return " ".join(
-        setting_text(v) if isinstance(v, str) and v != "auto" else f"{short[key]}={setting_text(v)}"
+        setting_text(v)
+        if (isinstance(v, str) and v != "auto") or (isinstance(v, dict) and "kind" in v)
+        else f"{short[key]}={setting_text(v)}"
         for key, v in settings.items()
     )[:200]
 
