@@ -26,7 +26,7 @@ class Request:
     jobs: int | None = None
 
     def __post_init__(self) -> None:
-        default = f"sqlite:///{(OUTPUTS / 'mlflow.db').absolute()}"
+        default = f"sqlite:///{OUTPUTS.as_posix()}/mlflow.db"
         self.uri = self.uri or os.environ.get("MLFLOW_TRACKING_URI") or default
 
     @property

@@ -1,11 +1,13 @@
 """How users' text is compared, and how numbers and text are shown."""
 
 import math
+import os
 import re
 import sys
 import unicodedata
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from pathlib import Path
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -21,6 +23,11 @@ def decode(content: bytes) -> str:
 def fold(text: str) -> str:
     """The form in which spellings that differ by case, spacing or accents' encoding are equal."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def at_home(path: str) -> Path:
+    """With ~ filled in. Unlike pathlib's method, it leaves an unknown user's name as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def slug(text: str, length: int = 60) -> str:
@@ -50,14 +57,22 @@ def show(value: object, digits: int = 6) -> str:
     return str(value)
 
 
+def readable(text: str) -> str:
+    """Arguments and file names that are not in the locale's encoding, made fit to save."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def settings_text(settings: Mapping[str, object]) -> str:
+    return " ".join(f"{key}={setting_text(value)}" for key, value in settings.items())
+
+
 def setting_text(value: object) -> str:
-    """A swept value, briefly. A data file goes by its own name."""
+    """A swept value, briefly. A checksum keeps long ones apart."""
     text = show(value, 12)
     if isinstance(value, dict) and "kind" in value:
         given = ", ".join(f"{key}={show(item, 12)}" for key, item in value.items() if key != "kind")
         text = f"{value['kind']}({given})".removesuffix("()")
-    if isinstance(value, str) and re.search(r"/[^/]+\.[A-Za-z]{3,7}$", value):
-        text = value.rpartition("/")[2]
+    text = readable(text)
     return text if len(text) <= 60 else f"{text[:50]}...{zlib.crc32(text.encode()) % 0xFFFF:04x}"
 
 

@@ -9,7 +9,7 @@ import yaml
 
 from bayesrun import limits
 from bayesrun.errors import BayesrunError
-from bayesrun.text import show
+from bayesrun.text import readable, show
 
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _INTEGER = re.compile(rf"[-+]?{_DIGITS}$")
@@ -148,7 +148,7 @@ class _Dumper(yaml.CSafeDumper):
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
     style = "'" if scalar(text) is not text else None
-    return dumper.represent_scalar(_TEXT_TAG, text.replace("${", r"\${"), style)
+    return dumper.represent_scalar(_TEXT_TAG, readable(text).replace("${", r"\${"), style)
 
 
 _Dumper.add_representer(str, _represent_text)

@@ -61,7 +61,7 @@ def test_the_link_opens_a_finished_comparison(stored, page):
         [151.85, 164.31], abs=0.06
     )
     expect(page.locator('.ag-cell[col-id*="space.fleet.stop"]').first).to_have_text("500")
-    page.goto(f"{trains}&compareRunsMode=CHART")
+    page.locator('label:has(input[value="CHART"])').click()
     assert peaks(page, 12) == [90] * 12
 
     page.goto("about:blank")

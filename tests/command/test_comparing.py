@@ -52,3 +52,12 @@ def test_a_sweep_over_experiments_logs_each_under_its_own_name(stored):
     runs = logged_runs(stored.uri)
     assert len({run.info.experiment_id for run in runs}) == 3
     assert len({run.data.tags["bayesrun.sweep"] for run in runs}) == 1
+
+
+def test_data_files_of_one_name_are_told_apart(project):
+    files = project.write("data/a/seen.csv", "60\n30"), project.write("data/b/seen.csv", "300\n400")
+    sweep = f"observations={','.join(files)}", "prior=uniform,power-law"
+    out = project.run("-m", "experiment=locomotive", *sweep, *QUIET).stdout
+    assert "observations matters in all 2 comparisons" in out
+    assert " a/seen.csv" in out
+    assert "data/a" not in out.partition("Verdict")[0]

@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+import bayesrun
 from project import (
     TROUBLE,
     Project,
@@ -72,8 +73,6 @@ def test_resume_redoes_only_what_changed(stored):
 
 
 def test_a_new_version_is_not_resumed(project, monkeypatch):
-    import bayesrun
-
     arguments = "experiment=locomotive", "--resume", "tracking.enabled=false", "plots=false"
     folders = [bayesrun.run(*arguments)[0].to_dict()["folder"] for _ in range(2)]
     monkeypatch.setattr("bayesrun.sweep.plan.__version__", "99")
@@ -196,3 +195,53 @@ def test_a_full_disk_gets_a_clear_message(project):
     ]
     error = project.run("-m", "experiment=locomotive", prefix=small, fails=True).stderr
     assert "No space left on device" in error
+
+
+def test_a_reader_that_leaves_costs_nothing(stored):
+    process = stored.start("experiment=locomotive", "plots=false")
+    process.stdout.close()
+    assert process.wait(120) == 0
+    assert statuses(stored.uri) == ["FINISHED"]
+
+
+def test_a_run_from_another_command_takes_its_place_in_a_resumed_sweep(stored):
+    stored.run("experiment=locomotive", "plots=false")
+    sweep = "-m", "experiment=locomotive", "prior=power-law,uniform", "plots=false", "--resume"
+    assert stored.results(*sweep)[1]["overrides"] == ["prior=uniform", "plots=false"]
+    runs = logged_runs(stored.uri)
+    assert {(run.info.run_name, run.data.params["prior"]) for run in runs} == {
+        ("uniform", "uniform"),
+        ("power-law", "power-law"),
+    }
+    assert len({run.data.tags["mlflow.runColor"] for run in runs}) == len(runs) == 2
+
+
+def test_two_writers_log_a_heavy_sweep_once(stored):
+    out = stored.run(
+        "-m", "experiment=candy", "observations.simulate.seed=range(27)", "plots=false"
+    ).stdout
+    assert "viewStateShareKey" in out
+    assert statuses(stored.uri) == ["FINISHED"] * 27
+
+
+def test_syncs_at_once_log_each_run_once_and_pass_over_a_damaged_one(stored):
+    for level in range(1, 9):
+        with pytest.raises(bayesrun.BayesrunError, match="Cannot log"):
+            bayesrun.run(
+                "experiment=locomotive",
+                "name=mlruns",
+                f"level=0.{level}",
+                "plots=false",
+                "tracking.uri=nowhere://",
+            )
+    stored.write("outputs/other/run.json", "{}")
+    for process in [stored.start("sync") for _ in range(2)]:
+        assert "other/run.json" in process.communicate(timeout=120)[1]
+    assert statuses(stored.uri) == ["FINISHED"] * 8
+
+
+def test_a_folder_whose_name_looks_like_a_url(tmp_path):
+    (folder := tmp_path / "100%20?").mkdir()
+    Project(folder).run("experiment=locomotive", "plots=false")
+    assert list(tmp_path.iterdir()) == [folder]
+    assert len(list(folder.glob("outputs/mlflow-artifacts/**/result.json"))) == 1

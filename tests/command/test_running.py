@@ -12,7 +12,17 @@ import pytest
 
 import bayesrun
 from bayesrun import yaml_text
-from project import COMMAND, LOCOMOTIVE, QUIET, ROOT, logged_runs, mlflow_client, read_csv, wait_for
+from project import (
+    COMMAND,
+    LOCOMOTIVE,
+    QUIET,
+    ROOT,
+    Project,
+    logged_runs,
+    mlflow_client,
+    read_csv,
+    wait_for,
+)
 
 EXPERIMENTS = sorted((ROOT / "conf/experiment").glob("*.yaml"))
 # Think Bayes, the locomotive problem.
@@ -261,7 +271,11 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(project, override):
 
 
 @pytest.mark.linux
-def test_an_ascii_locale_copes_with_other_letters(stored):
+def test_an_ascii_locale_copes_with_other_letters(tmp_path):
+    project = Project(tmp_path)
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    stored.write("study.yaml", LOCOMOTIVE + "name: Züge\nsweep: {description: [größer, 列車]}")
-    assert len(stored.results("-m", "study.yaml", env=locale)) == 2
+    project.write("study.yaml", LOCOMOTIVE + "name: Züge\nsweep: {description: [größer, 列車]}")
+    project.write("étude.yaml", "defaults: [study]\nsweep: {description: [größer, 列車]}")
+    data = f"observations={project.write('série.csv', '60')}"
+    assert len(project.results("-m", "study.yaml", env=locale)) == 2
+    assert project.results("-m", "étude.yaml", data, env=locale)[0]["name"] == "étude"

@@ -72,6 +72,9 @@ def test_a_server_that_never_answers_is_given_up_on(project):
         "postgresql://ada:hunter2@host/db",
         "https://ada:hun%40ter2@host",
         "https://ada:hunter2@x/y@host",
+        "ada:hunter2@host:5000",
+        "https://hunter2@host",
+        "https://host?access_token=hunter2",
         "mysql://host/db?user=ada&password=hunter2",
     ],
 )

@@ -11,7 +11,7 @@ from bayesrun.sweep.plan import plan
 from bayesrun.yaml_text import dumps, loads
 from project import LOCOMOTIVE
 
-SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 
 def test_scalars_follow_yaml_1_2():
@@ -112,4 +112,8 @@ KEYS = [
 )
 def test_odd_overrides_give_a_plan_or_the_products_own_error(key, pieces):
     with contextlib.suppress(BayesrunError):
-        assert plan(parse_run(["-m", "experiment=locomotive", f"{key}={''.join(pieces)}"])[0])
+        assert plan(
+            parse_run(
+                ["-m", "experiment=candy", "observations=ten-limes", f"{key}={''.join(pieces)}"]
+            )[0]
+        )

@@ -10,6 +10,7 @@ from bayesrun.cli import terminal
 from bayesrun.cli.terminal import say
 from bayesrun.errors import BayesrunError
 from bayesrun.request import OUTPUTS, Request
+from bayesrun.results.record import Entry
 from bayesrun.tracking import address
 
 
@@ -86,13 +87,16 @@ def _sync(request: Request) -> int:
     collect_seldom()
     recorder, target = Recorder(request.uri, terminal.error), address.shown(request.uri)
     root = Path(request.files[0]) if request.files else OUTPUTS
-    for guard, folders in unlogged(root):
+    skipped: list[str] = []
+    for guard, folders in unlogged(root, skipped.append):
         try:
             with locked(guard):
                 for folder in folders:
-                    recorder.log(folder)
+                    recorder.log(Entry(folder))
         except BayesrunError as error:
-            say(f"Skipped: {error}")
+            skipped.append(str(error))
+    for reason in skipped:
+        terminal.error(reason)
     receipt = recorder.finish()
     say(f"Logged {receipt.logged} run{'s' * (receipt.logged != 1)} from {root} to {target}.")
-    return 1 if receipt.errors else 0
+    return 1 if receipt.errors or skipped else 0

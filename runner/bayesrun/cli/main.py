@@ -30,6 +30,9 @@ def main() -> NoReturn:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         status = 1
+    except OSError as error:
+        terminal.error(f"Cannot use {str(error.filename or 'a file')[:200]}: {error.strerror}.")
+        status = 1
     gc.freeze()
     sys.exit(status)
 

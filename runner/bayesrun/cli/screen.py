@@ -113,8 +113,9 @@ class Screen(Observer):
         request, receipt, total = self._request, outcome.receipt, len(outcome.jobs)
         finished = [job for job in outcome.jobs if job.is_done and not job.error]
         if self._as_json:
-            self._answers.writelines(json.dumps(read_result(job.folder)) + "\n" for job in finished)
-            self._answers.flush()
+            for job in finished:
+                result = read_result(job.folder) | {"overrides": job.overrides}
+                terminal.write(json.dumps(result), self._answers)
         elif finished and not outcome.interruption:
             self._point_onwards(outcome)
         for job in outcome.failed:
@@ -128,10 +129,9 @@ class Screen(Observer):
                 stream=sys.stderr,
             )
         if outcome.interruption:
-            kept = (
-                f"Stopped with {len(finished)} of {total} runs finished. To carry on, add --resume."
-            )
-            say(kept, stream=sys.stderr)
+            logged = f" and {min(receipt.logged, len(finished))} logged" if request.tracked else ""
+            kept = f"Stopped with {len(finished)} of {total} runs finished{logged}."
+            say(f"{kept} To carry on, add --resume.", stream=sys.stderr)
             return terminal.interrupted_status(outcome.interruption)
         return 1 if outcome.failed or receipt.errors else 0
 

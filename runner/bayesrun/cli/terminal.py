@@ -10,6 +10,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import TextIO
 
+from bayesrun.tracking.address import redact
+
 BOLD, RED, YELLOW = "1", "1;31", "1;33"
 _NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?|none|")
 
@@ -24,6 +26,15 @@ def _styled(text: str, style: str, stream: TextIO) -> str:
     return text if is_plain else f"\033[{style}m{text}\033[0m"
 
 
+def write(text: str, stream: TextIO) -> None:
+    """A reader that has gone, as `head` does, must not stop the runs from being saved."""
+    try:
+        stream.write(f"{text}\n")
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def say(text: str = "", lead: str = "", style: str = BOLD, stream: TextIO | None = None) -> None:
     """A paragraph, with a highlighted first word or two."""
     stream, lead = stream or sys.stdout, _inert(lead)
@@ -36,10 +47,13 @@ def say(text: str = "", lead: str = "", style: str = BOLD, stream: TextIO | None
             break_on_hyphens=False,
         )
         lines = [wrapper.fill(line) for line in lines]
-    stream.write("\n".join(lines).replace(lead, _styled(lead, style, stream), 1) + "\n")
+    write("\n".join(lines).replace(lead, _styled(lead, style, stream), 1), stream)
 
 
 def error(message: str) -> None:
+    for argument in sys.argv[1:]:
+        if "://" in argument:
+            message = redact(message, argument)
     say(message, "error: ", RED, sys.stderr)
 
 
@@ -65,7 +79,7 @@ def table(rows: Sequence[Sequence[str]]) -> None:
             ]
         )
     header, *lines = ("  ".join(("", *cells)).rstrip() for cells in zip(*columns, strict=True))
-    print("\n".join([_styled(header, BOLD, sys.stdout), *lines, ""]))
+    write("\n".join([_styled(header, BOLD, sys.stdout), *lines, ""]), sys.stdout)
 
 
 def interrupted_status(interruption: KeyboardInterrupt) -> int:

@@ -31,7 +31,7 @@ def _group_at(path: Sequence[str]) -> str | None:
             return group
         case ["space", _, "prior"]:
             return "prior"
-        case ["likelihood", index] if index.isdigit():
+        case ["likelihood", index] if index.isdecimal():
             return "likelihood"
     return None
 
@@ -59,8 +59,8 @@ def assign(
         return value
     node, key = _spelt_out(node, path, expand), keys[0]
     if isinstance(node, list):
-        if not key.isdigit() or int(key) >= len(node):
-            example = ".".join([*path, "0", *keys[key.isdigit() :]])
+        if not key.isdecimal() or int(key) >= len(node):
+            example = ".".join([*path, "0", *keys[key.isdecimal() :]])
             raise BayesrunError(
                 f"{'.'.join(path)} is a list of {len(node)}. "
                 f"Choose an item by its number, as in {example}."

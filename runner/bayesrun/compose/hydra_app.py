@@ -1,8 +1,9 @@
 """Hydra, reading the config groups from the library through its ConfigSource plugin API."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote_to_bytes
 
 from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
@@ -20,7 +21,7 @@ from bayesrun.compose.library import GROUPS, SECTIONS, Library
 from bayesrun.errors import BayesrunError
 
 PRIMARY = "config"
-_CHOSEN = "chosen"
+_CHOSEN = "_chosen_"
 _PRIMARY_CONFIG = {
     "defaults": [
         "_self_",
@@ -63,7 +64,7 @@ class LibrarySource(ConfigSource):
 
     def load_config(self, config_path: str) -> ConfigResult:
         group, _, name = config_path.removesuffix(".yaml").partition("/")
-        name, content = unquote(name), _PRIMARY_CONFIG
+        name, content = os.fsdecode(unquote_to_bytes(name)), _PRIMARY_CONFIG
         if group == "experiment":
             content = self._boxed(self.library.experiment(self.library.experiment_path(name)))
         elif name:
@@ -88,7 +89,7 @@ def _unboxed(value: Any) -> Any:
 
 
 def group_override(group: str, name: str) -> str:
-    return f"{group}='{quote(name, safe='').replace('.', '%2E')}'"
+    return f"{group}='{quote(os.fsencode(name), safe='').replace('.', '%2E')}'"
 
 
 class HydraApp:

@@ -8,7 +8,7 @@ from bayesrun import limits, yaml_text
 from bayesrun.compose import editing
 from bayesrun.compose.safety import refuse_unsafe
 from bayesrun.errors import BayesrunError, suggest
-from bayesrun.text import decode
+from bayesrun.text import at_home, decode, readable
 
 SECTIONS = ("space", "prior", "likelihood", "observations")
 GROUPS = ("experiment", *SECTIONS)
@@ -73,7 +73,9 @@ class Library:
             parents = own.pop("defaults", None) or []
             for parent in parents if isinstance(parents, list) else [parents]:
                 base = editing.inherit(base, self._parent(parent, path, heirs), self.expand)
-            self._read[path] = {"name": path.stem} | editing.inherit(base, own, self.expand)
+            self._read[path] = {"name": readable(path.stem)} | editing.inherit(
+                base, own, self.expand
+            )
         return dict(self._read[path])
 
     def _parent(self, entry: Any, child: Path, heirs: tuple[Path, ...]) -> dict[str, Any]:
@@ -138,9 +140,9 @@ class Library:
         """Paths of data files made relative to the file that names them."""
         if key == "observations" and isinstance(value, str) and "${" not in value:
             is_file = Path(value).suffix and value not in self.options(key)
-            return str(folder / Path(value).expanduser()) if is_file else value
+            return str(folder / at_home(value)) if is_file else value
         if key == "observations.file" and isinstance(value, str):
-            return str(folder / Path(value).expanduser())
+            return str(folder / at_home(value))
         if key == "sweep" and isinstance(value, list):
             return [self._anchored(grid, key, folder) for grid in value]
         if key == "sweep" and isinstance(value, Mapping):

@@ -15,6 +15,7 @@ from bayesrun import limits, yaml_text
 from bayesrun.compose.editing import REMOVE
 from bayesrun.compose.safety import refuse_unsafe
 from bayesrun.errors import BayesrunError
+from bayesrun.text import readable
 
 SWEEP_CALL = re.compile(r"(range|choice|glob|sort|shuffle|interval|tag|int|float|str|bool)\(.*\)$")
 
@@ -42,6 +43,8 @@ def parse_override(argument: str, options: list[str]) -> Override:
     key = key.lstrip("+")
     if not key or "" in key.split("."):
         raise BayesrunError(f"{argument!r} is not KEY=VALUE.")
+    is_path = key in ("experiment", "observations", "observations.file")
+    key, text = readable(key), text if is_path else readable(text)
     if SWEEP_CALL.match(text):
         override = expand_call(key, text, options)
     else:

@@ -75,20 +75,22 @@ class Composer:
     def _own_grids(self, fixed: Mapping[str, Any]) -> Iterator[dict[str, list[Any]]]:
         mapping = self._overridden(fixed)
         written = mapping.get("sweep") or {}
-        is_new_data = any(key.startswith("observations") for key in fixed)
         for grid in written if isinstance(written, list) else [written]:
             if not isinstance(grid, dict):
                 raise BayesrunError(
                     f"{self.origin(fixed)}sweep: give a mapping from key to list, or a list of "
                     "them, as in sweep: {prior: [uniform, power-law]}."
                 )
-            lists = {key: self._listed(key, values) for key, values in grid.items()}
-            # Data given on the command line must not be swept back to a simulation.
-            if is_new_data and "simulate" not in (mapping.get("observations") or ()):
-                lists = {
-                    k: v for k, v in lists.items() if not k.startswith("observations.simulate")
-                }
-            yield lists
+            if "experiment" in grid:
+                raise BayesrunError(
+                    f"{self.origin(fixed)}sweep.experiment: a file cannot sweep other experiments. "
+                    "Use -m experiment=A,B."
+                )
+            yield {
+                key: self._listed(key, values)
+                for key, values in grid.items()
+                if not _is_settled(key, fixed, mapping)
+            }
 
     def _listed(self, key: str, values: Any) -> list[Any]:
         if isinstance(values, str) and SWEEP_CALL.match(values):
@@ -105,6 +107,8 @@ class Composer:
         named = {key: values[key] for key in GROUPS if isinstance(values.get(key), str)}
         if "experiment" in values:
             named["experiment"] = str(values["experiment"])
+        for group in (group for group, name in named.items() if name in ("", "None")):
+            raise BayesrunError(f"{group}= needs a name. `bayesrun list` shows them.")
         mapping = self.app.compose(named)
         # Whole sections come before the keys that tune them, in whatever order they were typed.
         for key in sorted(
@@ -115,7 +119,7 @@ class Composer:
         return mapping
 
     def _refuse_mistyped_axes(self, mapping: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-        for key in values:
+        for key in values if isinstance(mapping.get("space"), dict) else ():
             match key.split("."):
                 case ["space", name, _, *_] if isinstance(axis := mapping["space"].get(name), dict):
                     others = mapping["space"].keys() - {name}
@@ -129,3 +133,20 @@ class Composer:
         mapping.pop("sweep", None)
         filled = editing.References(mapping).fill(mapping)
         return dict(editing.expand_names(filled, self.library.expand))
+
+
+def _is_settled(key: str, given: Mapping[str, Any], mapping: Mapping[str, Any]) -> bool:
+    """Whether sweeping this key of the file's would undo what the command line gave."""
+    if key.startswith("observations.simulate") and any(k.startswith("observations") for k in given):
+        observations = mapping.get("observations")
+        if not (isinstance(observations, dict) and "simulate" in observations):
+            return True
+    for prefix, value in given.items():
+        # A section given by name is still tuned by the keys below it.
+        is_name = isinstance(value, str) and prefix.rpartition(".")[2] in GROUPS
+        if key.startswith(f"{prefix}.") and not is_name:
+            for part in key.removeprefix(f"{prefix}.").split("."):
+                value = value.get(part) if isinstance(value, dict) else value
+            if value is not None:
+                return True
+    return False

@@ -32,6 +32,8 @@ def refuse_unsafe(value: Any, key: str, origin: str) -> None:
                 raise BayesrunError(
                     f"{origin}: {path} is refused in a file. {_instead(root, name, item)}"
                 )
+            if key == "" and name == "_chosen_":
+                raise BayesrunError(f"{origin}: {name} is a reserved key.")
             if "_target_" in name.split("."):
                 raise BayesrunError(
                     f"{origin}: {path} is refused, as a file cannot run code. "

@@ -21,7 +21,7 @@ _HEADINGS = {
     "posterior": "prior and posterior",
     "joint": "joint posterior",
     "trace": "learning from each observation",
-    "prediction": "predictions and data",
+    "prediction": "predictions",
     "scores": "average loss of each prediction (lower is better)",
 }
 

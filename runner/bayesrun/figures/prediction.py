@@ -81,7 +81,11 @@ def _next_panel(
     x = _outcome_scale(name, terms, ends, seen, bayes)
     if "interval" in summary and not (bayes.discrete and x.high - x.low <= 1):
         interval = digest.interval_text(summary["interval"], scales.digits_for(ends))
-        title += f": {show(100 * level)}% interval {interval}"
+        title += (
+            f": {interval} ({show(100 * level)}%)"
+            if given
+            else f": {show(100 * level)}% interval {interval}"
+        )
     at = np.linspace(x.low, x.high, _POINTS)
     if bayes.discrete:
         at = np.unique(at.round())

@@ -63,8 +63,8 @@ def _ruled_out(fit: Fit) -> str | None:
         name: fit.grid[name].values[i] for name, i in best_cell(fit.grid, fit.likelihood).items()
     }
     return (
-        f"The prior decides the answer: it rules out {fit.grid.describe(cell)}, which fits the data "
-        f"10^{(best - allowed) / np.log(10):.0f} times better than anything it allows. "
+        f"The prior decides the answer: it rules out {fit.grid.describe(cell)}, which fits "
+        f"the data 10^{(best - allowed) / np.log(10):.0f} times better than anything it allows. "
         "Unless that is impossible, choose a prior that covers it, such as prior=uniform."
     )
 

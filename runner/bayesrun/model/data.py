@@ -128,9 +128,8 @@ def load(
     if incomplete.any():
         if incomplete.all():
             gaps = [columns[name] for name, values in loaded.items() if np.isnan(values).any()]
-            raise BayesrunError(
-                f"Every row of {source.name} has an empty cell in {' or '.join(gaps) or 'a column used'}."
-            )
+            where_empty = " or ".join(gaps) or "a column that is used"
+            raise BayesrunError(f"Every row of {source.name} has an empty cell in {where_empty}.")
         loaded = {name: values[~incomplete] for name, values in loaded.items()}
     origins = kept[~incomplete]
     return Data(

@@ -13,6 +13,7 @@ from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError, suggest
 from bayesrun.model.sections import DataFile
 from bayesrun.plugin.fields import to_cell, to_label
+from bayesrun.text import at_home, readable
 
 if TYPE_CHECKING:
     from bayesrun.tables import Table
@@ -116,8 +117,8 @@ def _is_empty(value: object, marks: Collection[str]) -> bool:
 
 class FileSource:
     def __init__(self, spec: DataFile, wanted: Sequence[str], known_labels: Sequence[str]) -> None:
-        path = Path(spec.file).expanduser()
-        self.name, self._path = path.name, spec.file
+        path = at_home(spec.file)
+        self.name, self._path = readable(path.name), spec.file
         options = spec.model_dump(include={"sheet", "header", "separator", "decimal", "encoding"})
         self._table = _read(
             path.absolute(),

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bayesrun.errors import BayesrunError
+from bayesrun.text import readable
 
 FORMAT = 1
 RECORD = "run.json"
@@ -48,7 +49,7 @@ class Record:
 
     def write(self, folder: Path) -> None:
         temporary = folder / f".{RECORD}"
-        temporary.write_text(json.dumps(vars(self)), encoding="utf-8")
+        temporary.write_text(readable(json.dumps(vars(self), ensure_ascii=False)), encoding="utf-8")
         temporary.replace(folder / RECORD)
 
     @classmethod
@@ -62,6 +63,18 @@ class Record:
             return cls(**written)
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise BayesrunError(f"Cannot read {folder / RECORD}: {error}") from None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A folder to be logged."""
+
+    folder: Path
+    sweep: str | None = None
+    is_new: bool = False
+    """True if no earlier try at logging it can have begun."""
+    planned: Record | None = None
+    """For a run that another command finished: how the present sweep names and colours it."""
 
 
 def read_result(folder: Path) -> dict[str, Any]:

@@ -22,5 +22,5 @@ def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
 
 def write_inert(path: Path, rows: Iterable[Iterable[object]]) -> None:
     """For long tables whose few texts are inert already."""
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
         csv.writer(file).writerows(rows)

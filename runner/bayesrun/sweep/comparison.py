@@ -14,7 +14,7 @@ from bayesrun.results.spreadsheet import write_csv
 from bayesrun.sweep.folders import Command
 from bayesrun.sweep.job import Job, now
 from bayesrun.sweep.verdict import Ranking, rankings, verdict
-from bayesrun.text import setting_text, short_keys, show
+from bayesrun.text import readable, setting_text, short_keys, show
 
 _MOST_COLUMNS = 7
 
@@ -200,4 +200,4 @@ def _write_report(
         images={image.stem: base64.b64encode(image.read_bytes()).decode() for image in images},
         show=show,
     )
-    path.write_text(page, encoding="utf-8")
+    path.write_text(readable(page), encoding="utf-8")

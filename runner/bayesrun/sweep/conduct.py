@@ -13,7 +13,7 @@ from bayesrun.compose.launcher import check_launcher
 from bayesrun.inference import blocks
 from bayesrun.inference.trace import MOST_STEPS
 from bayesrun.request import Request
-from bayesrun.results.record import RECORD, read_result
+from bayesrun.results.record import RECORD, Entry, read_result
 from bayesrun.sweep import workers
 from bayesrun.sweep.folders import Command, place
 from bayesrun.sweep.job import Job, run_job
@@ -61,8 +61,9 @@ def conduct(request: Request, recorder: Recorder | None, observer: Observer) -> 
         check_launcher(request.hydra_overrides)
     if recorder:
         steps = sum(min(job.rows, MOST_STEPS) for job in jobs)
-        has_cores = min(request.jobs or 2, blocks.usable_cores()) > 1
-        recorder.open(jobs[0].record.experiment, is_heavy=has_cores and steps > _HEAVY_STEPS)
+        recorder.open(jobs[0].record.experiment)
+        if steps > _HEAVY_STEPS and min(request.jobs or 2, blocks.usable_cores()) > 1:
+            recorder.add_writer()
     with place(jobs, is_sweep=request.multirun, resume=request.resume) as command:
         outcome.folder = command.folder or jobs[0].folder
         outcome.reused = sum(job.is_done for job in jobs)
@@ -75,6 +76,10 @@ def conduct(request: Request, recorder: Recorder | None, observer: Observer) -> 
             outcome.interruption = interruption
             if recorder:
                 outcome.receipt = recorder.finish(hurry=True)
+        except Exception:
+            if recorder:
+                recorder.finish()
+            raise
     return outcome
 
 
@@ -89,7 +94,7 @@ def _run_and_log(
     waiting = [job for job in jobs if not job.is_done]
     for job in jobs:
         if job.is_done and recorder:
-            recorder.log(job.folder, sweep)
+            recorder.log(Entry(job.folder, sweep, planned=job.record))
         if job.is_done and not sweep:
             observer.answered(read_result(job.folder))
     with closing(_finishing(request, waiting, command, observer)) as finishing:
@@ -98,7 +103,7 @@ def _run_and_log(
             if ended:
                 ended.is_done, done = True, done + 1
                 if recorder and (ended.folder / RECORD).exists():
-                    recorder.log(ended.folder, sweep, is_new=not command.is_resumed)
+                    recorder.log(Entry(ended.folder, sweep, not command.is_resumed))
             if sweep:
                 observer.progressed("Runs", done, len(jobs))
     if command.folder:
@@ -106,7 +111,7 @@ def _run_and_log(
 
         observer.compared(compare(jobs, command))
         if recorder:
-            recorder.log(command.folder, sweep, is_new=not command.is_resumed)
+            recorder.log(Entry(command.folder, sweep, not command.is_resumed))
 
 
 def _finishing(

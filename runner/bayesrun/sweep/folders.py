@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bayesrun.errors import BayesrunError
@@ -31,7 +31,9 @@ class Command:
 
 def _home(job: Job) -> Path:
     name = slug(job.record.experiment)
-    return OUTPUTS / (f"_{name}" if name.lower().startswith("mlflow") else name)
+    return OUTPUTS / (
+        f"_{name}" if name.lower().startswith(("mlflow", "mlruns", "mlartifacts")) else name
+    )
 
 
 def _new_name(mark: str) -> str:
@@ -92,6 +94,8 @@ def _reuse_finished(jobs: Sequence[Job], command: Command) -> None:
         candidates.sort(key=lambda path: path != job.folder)
         if found := next((path for path in candidates if _has_finished(path, job)), None):
             job.folder, job.is_done = found, True
+            if job.record.tracked and not (record := Record.read(found)).tracked:
+                replace(record, tracked=True).write(found)
         else:
             shutil.rmtree(job.folder, ignore_errors=True)
     for partial in command.folder.glob(".partial-*") if command.folder else ():

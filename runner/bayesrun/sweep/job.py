@@ -15,6 +15,7 @@ from bayesrun.model.model import Model
 from bayesrun.plugin import registry
 from bayesrun.result import result_json
 from bayesrun.results.record import RECORD, Record, whole_or_nothing
+from bayesrun.text import at_home, readable
 
 
 @dataclass
@@ -55,8 +56,6 @@ def run_job(job: Job, on_answer: Callable[[dict[str, Any]], None] | None = None)
             replace(record, ended=now()).write(folder)
     except BayesrunError as error:
         return record_failure(job, str(error))
-    except BrokenPipeError:
-        raise
     except MemoryError:
         return record_failure(
             job, "Out of memory. Use a smaller grid, or fewer jobs at once (jobs=1)."
@@ -75,12 +74,20 @@ def record_failure(job: Job, cause: str, details: str = "") -> str:
 
     try:
         with whole_or_nothing(job.folder) as folder:
-            write_experiment(job.mapping, folder)
-            (folder / "error.txt").write_text(f"{cause}\n{details}", encoding="utf-8")
+            write_experiment(_with_absolute_path(job.mapping), folder)
+            (folder / "error.txt").write_text(readable(f"{cause}\n{details}"), encoding="utf-8")
             replace(job.record, started=now(), ended=now(), error=cause).write(folder)
     except BayesrunError:
         pass  # A full disk is already the cause, and the caller reports that.
     return cause
+
+
+def _with_absolute_path(mapping: dict[str, Any]) -> dict[str, Any]:
+    observations = mapping["observations"]
+    if not (isinstance(observations, dict) and "file" in observations):
+        return mapping
+    path = at_home(str(observations["file"])).absolute()
+    return mapping | {"observations": observations | {"file": str(path)}}
 
 
 def prepare_worker(plugins: Iterable[Path], threads: int | None) -> None:

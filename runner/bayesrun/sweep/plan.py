@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from bayesrun import __version__
@@ -15,7 +16,7 @@ from bayesrun.plugin import registry
 from bayesrun.request import Request
 from bayesrun.results.record import Record
 from bayesrun.sweep.job import Job
-from bayesrun.text import setting_text, short_keys, show
+from bayesrun.text import readable, setting_text, settings_text, short_keys, show
 
 _MOST_PROBLEMS = 10
 _PARAM_LENGTH = 500
@@ -26,11 +27,12 @@ def plan(request: Request) -> list[Job]:
         registry.load_file(path)
     composer = Composer(request.files, request.overrides, request.conf_folders)
     choices = composer.choices(request.multirun)
+    folders = _shared_folders(choices)
     jobs: dict[str, Job] = {}
     problems: dict[str, list[Choice]] = {}
     for choice in choices:
         try:
-            job = _job(request, choice, composer.mapping(choice))
+            job = _job(request, choice, composer.mapping(choice), folders)
             jobs.setdefault(job.record.fingerprint, job)
         except BayesrunError as error:
             problems.setdefault(str(error), []).append(choice)
@@ -46,19 +48,35 @@ def plan(request: Request) -> list[Job]:
 
 def _problem(text: str, failed: list[Choice], total: int, composer: Composer) -> str:
     origin = composer.origin(failed[0].values)
-    if Path(origin.removesuffix(": ")).name in text.partition(":")[0] or "no experiment" in text:
-        origin = ""
+    if origin.removesuffix(": ") in re.findall(r"[^\s:,']+", text):
+        origin = ""  # The message names the experiment already.
     if len(failed) == total:
         return f"{origin}{text}"
-    settings = " ".join(f"{key}={setting_text(value)}" for key, value in failed[0].settings.items())
+    settings = settings_text(failed[0].settings)
     others = f" and {len(failed) - 1} more" * (len(failed) > 1)
     return f"{origin}with {settings}{others}: {text}"
 
 
-def _job(request: Request, choice: Choice, mapping: dict[str, Any]) -> Job:
+def _shared_folders(choices: Sequence[Choice]) -> dict[str, str]:
+    """For each swept key that names files, the start of the path that they all share."""
+    shared = {}
+    for key in {"experiment", "observations", "observations.file"} & {*choices[0].swept}:
+        paths = [str(choice.values[key]) for choice in choices if key in choice.values]
+        shared[key] = "".join(os.path.commonprefix(paths).rpartition(os.sep)[:2])  # noqa: RUF071
+    return shared
+
+
+def _job(
+    request: Request, choice: Choice, mapping: dict[str, Any], folders: Mapping[str, str]
+) -> Job:
     model = Model(mapping)
     written = model.as_written()
-    settings = {key: json.loads(json.dumps(v, default=str)) for key, v in choice.settings.items()}
+    settings = {
+        key: readable(v.removeprefix(folders.get(key, "")))
+        if isinstance(v, str)
+        else json.loads(json.dumps(v, default=str))
+        for key, v in choice.settings.items()
+    }
     params = dict(_flattened(written)) | {key: setting_text(v) for key, v in settings.items()}
     record = Record(
         id="",

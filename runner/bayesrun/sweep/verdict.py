@@ -2,14 +2,14 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bayesrun import digest
 from bayesrun.figures import SweepRun
 from bayesrun.results.record import Record
-from bayesrun.text import setting_text, show
+from bayesrun.text import settings_text, show
 
 MATTERS = 0.1
 """A setting matters if it moves the answer by this many posterior sds."""
@@ -71,16 +71,12 @@ def _move(words: str, values: list[float], sd: float | None) -> Move:
     return Move(words, low, high, size, sd is None)
 
 
-def _settings(settings: Mapping[str, Any]) -> str:
-    return " ".join(f"{key}={setting_text(value)}" for key, value in settings.items())
-
-
 def _effects(runs: Sequence[SweepRun], keys: Sequence[str]) -> list[tuple[str, Move]]:
     """The largest move within each set of runs that differ only in these keys."""
     groups: dict[str, list[SweepRun]] = {}
     for run in runs:
         others = {key: value for key, value in run.settings.items() if key not in keys}
-        groups.setdefault(_settings(others), []).append(run)
+        groups.setdefault(settings_text(others), []).append(run)
     moves = {others: list(_moves(group)) for others, group in groups.items() if len(group) > 1}
     return [(others, max(found, key=lambda m: m.size)) for others, found in moves.items() if found]
 
@@ -103,7 +99,8 @@ def verdict(runs: Sequence[SweepRun], keys: Sequence[str]) -> list[str]:
                 continue
             others, move = some[0]
             if len(found) == 1 or (len(some) == 1 and len(found) <= _MOST_GROUPS):
-                lines.append(f"{key} {verb}{f' with {others}' * bool(others)}: {move}.")
+                condition = f" with {others}" if others else ""
+                lines.append(f"{key} {verb}{condition}: {move}.")
             else:
                 share = "all" if len(some) == len(found) else f"{len(some)} of"
                 lines.append(

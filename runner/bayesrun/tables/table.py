@@ -80,6 +80,7 @@ class Table:
                     f"Its decimal mark is not {decimal!r}. Correct it or set observations.decimal."
                 )
             elif wrong[0] < 20 and np.isnan(values[: wrong[0]]).sum() >= wrong[0] / 2:
+                cure += " If the column holds labels, compare it with one in quotes."
                 cure += " If the data starts lower, give the header's row in observations.header."
             raise self._error(column, cells, wrong[0], f"is not a finite number. {cure}")
         marks = texts(self._hints.missing)  # A mark such as -999 also stands for -999.0.

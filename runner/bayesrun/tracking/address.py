@@ -17,7 +17,10 @@ _IMPATIENT = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
 }
-_SECRETS = re.compile(r"://[^:/@]*:(.+)@|[?&;](?:password|passwd|pwd|token|secret)=([^&;]+)", re.I)
+_SECRETS = re.compile(
+    r"(?:://|^(?!.*://))(?:[^:/@]*:)?(.+)@|[?&;]\w*(?:password|passwd|pwd|token|secret|key)=([^&;]+)",
+    re.IGNORECASE,
+)
 
 
 @contextmanager
@@ -38,11 +41,20 @@ def is_server(uri: str) -> bool:
 
 
 def sqlite_path(uri: str) -> Path | None:
-    return Path(uri.removeprefix("sqlite:///")).absolute() if uri.startswith("sqlite:///") else None
+    if not uri.startswith("sqlite:///"):
+        return None
+    return Path(uri.removeprefix("sqlite:///").partition("?")[0]).absolute()
+
+
+def sqlite_uri(database: Path) -> str:
+    """A working folder whose name has % or ? would be misread as part of a URL, so is left out."""
+    if re.search("[%?]", str(database)) and database.is_relative_to(Path.cwd()):
+        database = database.relative_to(Path.cwd())
+    return f"sqlite:///{database}"
 
 
 def redact(text: str, uri: str) -> str:
-    for match in _SECRETS.finditer(uri):
+    for match in () if "sqlite:" in uri else _SECRETS.finditer(uri):
         secret = match[1] or match[2]
         # A URL parser may quote a password cut at a character that it treats as special.
         pieces = [piece for piece in re.split(r"[/@#?:]", secret) if len(piece) > 3]

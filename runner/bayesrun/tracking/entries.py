@@ -9,6 +9,7 @@ from typing import Any
 
 from bayesrun import digest
 from bayesrun.results.record import Record
+from bayesrun.text import readable
 
 RUN_TAG, COMMAND_TAG = "bayesrun.run", "bayesrun.command"
 SWEEP_TAG, SUMMARY_TAG, LINK_TAG = "bayesrun.sweep", "bayesrun.summary", "bayesrun.link"
@@ -18,6 +19,12 @@ _TAG_LENGTH = 5000
 def member_tag(sweep: str) -> str:
     """A resumed run can be in several sweeps, while SWEEP_TAG names only the latest."""
     return f"bayesrun.in.{sweep}"
+
+
+def membership(record: Record, sweep: str | None) -> dict[str, str]:
+    sweep = sweep or (None if record.kind == "single" else record.command)
+    role = "summary" if record.kind == "summary" else "run"
+    return {SWEEP_TAG: sweep, member_tag(sweep): role} if sweep else {}
 
 
 def safe_key(key: str) -> str:
@@ -61,7 +68,9 @@ def _markdown(text: str) -> str:
     """Text that Markdown shows as it is, with no markup, image or link."""
     entities = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
     return re.sub(
-        r"[\\`*_\[\]#|~$<>&]", lambda m: entities.get(m[0], f"\\{m[0]}"), " ".join(text.split())
+        r"[\\`*_\[\]#|~$<>&]",
+        lambda m: entities.get(m[0], f"\\{m[0]}"),
+        " ".join(readable(text).split()),
     )
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import mlflow
 from filelock import FileLock
 
+from bayesrun.tracking.address import sqlite_uri
+
 ARTIFACTS = "mlflow-artifacts"
 
 
@@ -17,10 +19,6 @@ def artifact_root(database: Path) -> Path:
 
 def lock(database: Path) -> FileLock:
     return FileLock(database.with_name(f".{database.name}.lock"))
-
-
-def sqlite_uri(database: Path) -> str:
-    return f"sqlite:///{database}"
 
 
 def prepare(database: Path) -> None:

@@ -5,15 +5,23 @@ import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
+from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from bayesrun.errors import BayesrunError
 from bayesrun.request import OUTPUTS
-from bayesrun.results.record import LOGGED, Record, read_result
+from bayesrun.results.record import LOGGED, Entry, Record, read_result
 from bayesrun.tracking import address, entries, local_store, view
+
+
+class _Logged(NamedTuple):
+    run_id: str = ""
+    status: str = ""
+    params: frozenset[str] = frozenset()
 
 
 class Logbook:
@@ -22,13 +30,13 @@ class Logbook:
         self._artifacts: Path | None = None
         if self._database:
             local_store.prepare(self._database)
-            uri = local_store.sqlite_uri(self._database)
+            uri = address.sqlite_uri(self._database)
             self._artifacts = local_store.artifact_root(self._database)
         elif not uri.startswith(("http", "databricks")):
             self._artifacts = OUTPUTS.absolute() / local_store.ARTIFACTS
         self._client = MlflowClient(uri)
         self._experiments: dict[str, str] = {}
-        self._earlier: dict[tuple[str, str], dict[str, tuple[str, str]]] = {}
+        self._earlier: dict[tuple[str, str], dict[str, _Logged]] = {}
 
     def experiment_id(self, name: str) -> str:
         if name not in self._experiments:
@@ -65,56 +73,69 @@ class Logbook:
             if not (token := page.token):
                 return
 
-    def _already_logged(self, experiment: str, record: Record) -> tuple[str, str]:
-        """The id and status of the run, or two empty strings."""
+    def _already_logged(self, experiment: str, record: Record) -> _Logged:
         if (key := (experiment, record.command)) not in self._earlier:
             runs = self._search([experiment], f"tags.`{entries.COMMAND_TAG}` = '{record.command}'")
             self._earlier[key] = {
-                run.data.tags.get(entries.RUN_TAG, ""): (run.info.run_id, run.info.status)
+                run.data.tags.get(entries.RUN_TAG, ""): _Logged(
+                    run.info.run_id, run.info.status, frozenset(run.data.params)
+                )
                 for run in runs
             }
-        return self._earlier[key].get(record.id, ("", ""))
+        return self._earlier[key].get(record.id, _Logged())
 
-    def log(self, folder: Path, sweep: str | None, is_new: bool) -> str:
-        """Returns the run's page in the UI. `is_new` says that no earlier try can have begun."""
-        record, client = Record.read(folder), self._client
+    def log(self, entry: Entry) -> str:
+        """Returns the run's page in the UI."""
+        record, folder = Record.read(entry.folder), entry.folder
         experiment = self.experiment_id(record.experiment)
-        run_id, status = ("", "") if is_new else self._already_logged(experiment, record)
-        result = None if record.error or record.kind == "summary" else read_result(folder)
-        sweep = sweep or (None if record.kind == "single" else record.command)
-        membership = {}
-        if sweep:
-            role = "summary" if record.kind == "summary" else "run"
-            membership = {entries.SWEEP_TAG: sweep, entries.member_tag(sweep): role}
-        if status == "FINISHED" and result:
-            if sweep and sweep != record.command:
-                client.log_batch(run_id, tags=_run_tags(membership))
+        # A sweep's folder is locked by whoever logs it. A single run has none to lock.
+        guard: AbstractContextManager[object] = nullcontext()
+        with FileLock(folder.parent / ".lock") if record.kind == "single" else guard:
+            is_new = entry.is_new and not (folder / LOGGED).exists()
+            run = _Logged() if is_new else self._already_logged(experiment, record)
+            membership = entries.membership(record, entry.sweep)
+            if record.kind == "summary":
+                membership[entries.LINK_TAG] = self._save_view(record)
+            if run.status != "FINISHED" or record.error or record.kind == "summary":
+                run = self._fill(experiment, run.run_id, folder, record, membership)
+            if entry.planned and entry.sweep not in (None, record.command):
+                self._adopt(run, entry.planned, membership)
             (folder / LOGGED).touch()
-            return view.run_page(experiment, run_id)
-        tags = entries.tags(record, result) | membership
-        page = None
-        if record.kind == "summary":
-            page = tags[entries.LINK_TAG] = self._save_view(record)
+        return membership.get(entries.LINK_TAG) or view.run_page(experiment, run.run_id)
+
+    def _fill(
+        self, experiment: str, run_id: str, folder: Path, record: Record, tags: dict[str, str]
+    ) -> _Logged:
+        """Creates the run, or completes what an earlier try left."""
+        client = self._client
+        (folder / LOGGED).unlink(missing_ok=True)
+        result = None if record.error or record.kind == "summary" else read_result(folder)
+        tags = entries.tags(record, result) | tags
         if run_id:
-            client.log_batch(run_id, tags=_run_tags(tags))
+            client.log_batch(run_id, tags=_run_tags(tags), synchronous=True)
         else:
             run_id = client.create_run(experiment, record.started, tags, record.name).info.run_id
         points = entries.metrics(folder, record, result) if result else ()
         # The same timestamps on every try make MLflow drop the points that it already has.
         metrics = [Metric(key, value, record.ended, step) for key, value, step in points]
-        params = [Param(entries.safe_key(key), value) for key, value in record.params.items()]
+        params = _params(record)
         client.log_batch(run_id, metrics, params, synchronous=True)
         if record.dataset:
             client.log_inputs(run_id, [DatasetInput(_dataset(record))])
-        (folder / LOGGED).unlink(missing_ok=True)
         if record.kind == "summary":
             for path in filter(Path.is_file, folder.glob("[!.]*")):
                 client.log_artifact(run_id, str(path))
         else:
             client.log_artifacts(run_id, str(folder))
-        client.set_terminated(run_id, "FAILED" if record.error else "FINISHED", record.ended)
-        (folder / LOGGED).touch()
-        return page or view.run_page(experiment, run_id)
+        client.set_terminated(
+            run_id, status := "FAILED" if record.error else "FINISHED", record.ended
+        )
+        return _Logged(run_id, status, frozenset(param.key for param in params))
+
+    def _adopt(self, run: _Logged, planned: Record, membership: dict[str, str]) -> None:
+        tags = membership | {"mlflow.runName": planned.name, "mlflow.runColor": planned.colour}
+        params = [param for param in _params(planned) if param.key not in run.params]
+        self._client.log_batch(run.run_id, (), params, _run_tags(tags), synchronous=True)
 
     def _save_view(self, summary: Record) -> str:
         ids = [self.experiment_id(name) for name in summary.comparison["experiments"]]
@@ -131,6 +152,10 @@ class Logbook:
                     run.data.tags.get(entries.LINK_TAG) or view.runs_page(run.info.experiment_id)
                 )
         return "/"
+
+
+def _params(record: Record) -> list[Param]:
+    return [Param(entries.safe_key(key), value) for key, value in record.params.items()]
 
 
 def _run_tags(tags: dict[str, str]) -> list[RunTag]:

@@ -4,16 +4,16 @@ import gc
 import queue
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from multiprocessing.connection import Connection
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeAlias
 
 from bayesrun.errors import BayesrunError
 from bayesrun.processes import Child, collect_seldom
+from bayesrun.results.record import Entry
 from bayesrun.tracking import address
 
 if TYPE_CHECKING:
@@ -39,12 +39,14 @@ class Recorder:
         self._logbook: Logbook | None = None
         self._is_down = False
 
-    def open(self, experiment: str, *, is_heavy: bool = False) -> None:
-        """`is_heavy` says that logging will outlast the runs, and that there is a core for it."""
+    def add_writer(self) -> None:
+        """Where there are writer processes, start another."""
+
+    def open(self, experiment: str) -> None:
         self._attempt(lambda logbook: logbook.experiment_id(experiment))
 
-    def log(self, folder: Path, sweep: str | None = None, is_new: bool = False) -> None:
-        if page := self._attempt(lambda logbook: logbook.log(folder, sweep, is_new)):
+    def log(self, entry: Entry) -> None:
+        if page := self._attempt(lambda logbook: logbook.log(entry)):
             self._receipt.logged += 1
             self._receipt.page = page
 
@@ -87,43 +89,59 @@ def explain(error: Exception, uri: str) -> str:
     )
 
 
+class _Signal(Enum):
+    FINISH = auto()
+    HURRY = auto()
+
+
+_Message: TypeAlias = str | Entry | _Signal
+"""An experiment to open, a folder to log, or the end."""
+
+
 class BackgroundRecorder(Recorder):
     """Logs in a child process, so that MLflow's second of start-up overlaps with the work."""
 
     def __init__(self, uri: str, on_error: Callable[[str], None] | None = None) -> None:
         super().__init__(uri, on_error)
-        self._writers = deque([Child(_serve, uri, on_error)])
+        self._writers = [Child(_serve, uri, on_error)]
+        self._sent = 0
 
-    def _send(self, writer: Child, *message: Any) -> None:
+    def _send(self, writer: Child, message: _Message) -> None:
         with suppress(OSError):  # finish() reports a writer that has died.
             writer.connection.send(message)
 
-    def open(self, experiment: str, *, is_heavy: bool = False) -> None:
-        self._send(self._writers[0], "open", experiment)
-        if is_heavy:
-            self._writers.append(Child(_serve, self._uri, self._on_error))
+    def add_writer(self) -> None:
+        self._writers.append(Child(_serve, self._uri, None))
 
-    def log(self, folder: Path, sweep: str | None = None, is_new: bool = False) -> None:
-        self._writers.rotate()
-        self._send(self._writers[-1], "log", folder, sweep, is_new)
+    def open(self, experiment: str) -> None:
+        self._send(self._writers[0], experiment)
+
+    def log(self, entry: Entry) -> None:
+        self._sent += 1
+        self._send(self._writers[self._sent % len(self._writers)], entry)
 
     def finish(self, *, hurry: bool = False) -> Receipt:
         for writer in self._writers:
-            self._send(writer, "hurry" if hurry else "finish")
-        while self._writers:
-            writer = self._writers[0]
+            self._send(writer, _Signal.HURRY if hurry else _Signal.FINISH)
+        for index, writer in enumerate(self._writers):
             try:
-                if writer.connection.poll(2 * _SECONDS_TO_FINISH if hurry else None):
-                    self._merge(writer.receive())
+                if not writer.connection.closed and writer.connection.poll(
+                    2 * _SECONDS_TO_FINISH if hurry else None
+                ):
+                    self._merge(writer.receive(), index)
             except EOFError:
                 self._report(f"The process that logs to MLflow died ({writer.end()}).")
-            self._writers.popleft().end()
+            writer.end()
         return self._receipt
 
-    def _merge(self, receipt: Receipt) -> None:
+    def _merge(self, receipt: Receipt, index: int) -> None:
         self._receipt.logged += receipt.logged
-        self._receipt.page = receipt.page
-        self._receipt.errors += [e for e in receipt.errors if e not in self._receipt.errors]
+        if index == self._sent % len(self._writers):
+            self._receipt.page = receipt.page
+        if index == 0:  # The first writer reports its errors itself, at once.
+            self._receipt.errors += receipt.errors
+        for message in receipt.errors:
+            self._report(message)
 
     def close(self) -> None:
         for writer in self._writers:
@@ -131,17 +149,16 @@ class BackgroundRecorder(Recorder):
 
 
 def _serve(connection: Connection, uri: str, on_error: Callable[[str], None] | None) -> None:
-    inbox: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
-    deadline = [float("inf")]
+    inbox: queue.SimpleQueue[_Message] = queue.SimpleQueue()
+    out_of_time = threading.Event()
 
     def listen() -> None:
-        try:
-            while True:
-                inbox.put(message := connection.recv())
-                if message == ("hurry",):
-                    deadline[0] = time.monotonic() + _SECONDS_TO_FINISH
-        except (EOFError, OSError):
-            deadline[0] = 0
+        with suppress(EOFError, OSError):
+            while (message := connection.recv()) is not _Signal.HURRY:
+                inbox.put(message)
+            inbox.put(message)
+            time.sleep(_SECONDS_TO_FINISH)
+        out_of_time.set()
 
     threading.Thread(target=listen, daemon=True).start()
     # Collecting garbage while MLflow is imported and opened would double the time that takes.
@@ -150,8 +167,11 @@ def _serve(connection: Connection, uri: str, on_error: Callable[[str], None] | N
         import bayesrun.tracking.logbook  # noqa: F401
 
     recorder = Recorder(uri, on_error)
-    while (message := inbox.get())[0] in ("open", "log") and time.monotonic() < deadline[0]:
-        getattr(recorder, message[0])(*message[1:])
+    while not isinstance(message := inbox.get(), _Signal) and not out_of_time.is_set():
+        if isinstance(message, Entry):
+            recorder.log(message)
+        else:
+            recorder.open(message)
         if not gc.isenabled():
             collect_seldom()
     connection.send(recorder.finish())
