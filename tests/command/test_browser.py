@@ -11,9 +11,9 @@ from playwright.sync_api import expect, sync_playwright
 from project import family, free_port, is_alive, wait_for
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-# What Plotly has drawn: for each chart, each line's points.
+# What Plotly has drawn: for each chart, each run's points. MLflow draws every line twice.
 LINES = """() => [...document.querySelectorAll('.js-plotly-plot')].map(
-    chart => (chart.data || []).filter(line => line.x?.length > 1).map(line => [line.x, line.y]))"""
+    chart => (chart.data || []).filter((_, i) => i % 2).map(line => [line.x, line.y]))"""
 
 
 @pytest.fixture
