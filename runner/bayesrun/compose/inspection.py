@@ -1,6 +1,6 @@
 """Hydra's options that describe a configuration without running it."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from omegaconf import OmegaConf
@@ -14,6 +14,8 @@ from bayesrun.request import Request
 
 def show(request: Request, flags: Namespace) -> None:
     if flags.shell_completion:
+        # Completion builds Hydra's own parser, whose lazy help text Python 3.14 rejects.
+        ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined, unused-ignore]
         try:
             Composer([], [], request.conf_folders).app.hydra.shell_completion(PRIMARY, flags.words)
         except ValueError as error:
