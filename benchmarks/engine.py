@@ -75,13 +75,13 @@ def logistic(rng):
 
 def brier_by_loop(rng):
     """One history's mean Brier score under each rule."""
-    belief, fit, errors = Pmf(BAG_PRIOR), Pmf(np.ones(5)), []
+    belief, errors = Pmf(BAG_PRIOR), []
     for lime in rng.random(100) < rng.choice(LIME, p=BAG_PRIOR):
-        guesses = np.array([belief.ps @ LIME, LIME[belief.ps.argmax()], LIME[fit.ps.argmax()]])
+        ps = belief.ps
+        guesses = np.array([ps @ LIME, LIME[ps.argmax()], LIME[(ps / BAG_PRIOR).argmax()]])
         errors.append(2 * (guesses - lime) ** 2)
-        for pmf in (belief, fit):
-            pmf *= LIME if lime else 1 - LIME
-            pmf.normalize()
+        belief *= LIME if lime else 1 - LIME
+        belief.normalize()
     return np.mean(errors, axis=0)
 
 

@@ -7,11 +7,11 @@ import time
 from pathlib import Path
 
 import hydra
-import mlflow
 import numpy as np
 from empiricaldist import Pmf
 from hydra.core.hydra_config import HydraConfig
 from matplotlib.figure import Figure
+from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 
 LIME = np.linspace(0, 1, 5)
@@ -64,7 +64,7 @@ def main(config):
             axes.legend()
     figure.savefig(files / "figure.png")
 
-    client = mlflow.MlflowClient(f"sqlite:///{Path('peer/mlflow.db').absolute()}")
+    client = MlflowClient(f"sqlite:///{Path('peer/mlflow.db').absolute()}")
     if existing := client.get_experiment_by_name(config.problem):
         experiment = existing.experiment_id
     else:

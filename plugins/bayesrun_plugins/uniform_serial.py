@@ -51,6 +51,8 @@ class UniformSerial(Likelihood):
 
     def log_total(self, statistics: tuple[Array, ...]) -> Values:
         n, least, most, *remembered = statistics
+        if not isinstance(self.first, str) and self.count.max() <= (most - self.first).min():
+            return np.full((), -np.inf)  # A block of counts that are all too small.
         before = dict(zip(_REMEMBERED, remembered, strict=False))
         if self.replacement:
             logs = -n * np.log(self.count)

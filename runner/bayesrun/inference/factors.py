@@ -149,6 +149,18 @@ def _normalise(logs: Array, cells: tuple[int, ...], in_place: bool) -> tuple[Arr
     return table, np.log(total) + peak
 
 
+def log_total_of(grid: Grid, factors: Sequence[Array]) -> float:
+    """As `Belief.log_total`, but a long factor's probabilities are never held all at once."""
+    logs, *others = merge(factors)
+    if others or logs.shape != grid.shape or logs.size <= 4 * BLOCK:
+        return float(Belief(grid, [logs, *others]).log_total.item())
+    cells = tuple(range(logs.ndim))
+    parts = in_parallel(
+        lambda tile: log_sum(logs[tile], cells).item(), list(tiles(logs.shape, BLOCK))
+    )
+    return float(log_sum(np.array(list(parts)), 0).item())
+
+
 class Belief:
     """The normalised product of some factors. `consume` lets it overwrite them."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrun.arrays import Array, Scope
 from bayesrun.expression import Kind
-from bayesrun.inference.blocks import cut, cut_scope, tiles
+from bayesrun.inference.blocks import BLOCK, cut, cut_scope, tiles
 from bayesrun.inference.factors import Belief
 from bayesrun.model.model import Model
 
@@ -67,9 +67,11 @@ class Quantity:
         """Values, probabilities and which are far out, for a part of the cells at a time."""
         grid = self._belief.grid
         far = grid.far_cells(self.axes)
-        for tile in tiles(self._table.shape, _CHUNK):
+        # A derived value or an open tail can be large enough to make up for any small mass.
+        faint = NEGLIGIBLE**3 if self.is_axis and far is None else 0
+        for tile in tiles(self._table.shape, min(_CHUNK, BLOCK) if self.is_axis else _CHUNK):
             mass = cut(self._table, tile)
-            if self._table.size > _CHUNK and not mass.any():
+            if self._table.size > _CHUNK and mass.max() <= faint:
                 continue
             values = np.broadcast_to(self._evaluate(cut_scope(grid.scope, tile)), mass.shape)
             outer = None if far is None else np.broadcast_to(cut(far, tile), mass.shape).ravel()

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
-from bayesrun.inference.factors import Belief, best_cell, best_cells, merge, tolerance
+from bayesrun.inference.factors import Belief, best_cell, best_cells, log_total_of, merge, tolerance
 from bayesrun.inference.findings import Findings
 from bayesrun.inference.fit import Fit, Problem, explain_impossible, sizes_of
 from bayesrun.inference.grid import Grid, declared_grid
@@ -88,7 +88,8 @@ class Solution:
             "conditions": [n for n, q in self.quantities.items() if q.kind == "condition"],
         }
         if self.mixtures:
-            summary["prediction"] = {rule: m.summary(level) for rule, m in self.mixtures.items()}
+            distinct = {m: m.summary(level) for m in set(self.mixtures.values())}
+            summary["prediction"] = {rule: dict(distinct[m]) for rule, m in self.mixtures.items()}
         return summary
 
     @property
@@ -113,10 +114,8 @@ class Solution:
         """Returns the log of the prior's total weight."""
         is_huge = self.problem.cells(sizes_of(grid)) > HUGE
         prior = self.problem.log_prior(grid)
-        prior_belief = Belief(grid, prior + grid.log_widths())
-        self._first_step = axis_columns(prior_belief) if is_huge else {}
-        log_prior_total = float(prior_belief.log_total.item())
-        del prior_belief
+        self._first_step = axis_columns(Belief(grid, prior + grid.log_widths())) if is_huge else {}
+        log_prior_total = log_total_of(grid, prior + grid.log_widths())
         likelihood = log_likelihood(self.problem.terms, grid, prior)
         if not is_huge:
             self._keep(Fit(grid, prior, likelihood))
@@ -161,10 +160,12 @@ class Solution:
         weights = self._tied | {
             "bayes": [self.belief.marginal(rows.axes) for rows in self.predicting]
         }
-        mixtures = {
-            rule: Mixture(self.grid, self.predicting, weights[rule], self.next_row)
-            for rule in RULES
-        }
+        mixtures: dict[str, Mixture] = {}
+        for rule in RULES:
+            if rule == "ml" and all(map(np.array_equal, weights["ml"], weights["map"])):
+                mixtures[rule] = mixtures["map"]
+            else:
+                mixtures[rule] = Mixture(self.grid, self.predicting, weights[rule], self.next_row)
         # Terms that overlap multiply, which makes no distribution for one observation.
         if not 0 < mixtures["bayes"].mass < 1 + 1e-6:
             self.predicting = []
