@@ -90,7 +90,9 @@ def sum_over_rows(
 ) -> Array:
     """Add to `total` the weighted sum of `evaluate` over rows, without holding rows x cells."""
     rows, cells = len(weights), math.prod(shape)
-    total = np.zeros(shape) if total is None else total
+    is_fresh = total is None and rows > 0
+    if total is None:
+        total = np.empty(shape) if is_fresh else np.zeros(shape)
     if not rows:
         return total
     tile_cells = min(cells, BLOCK, _BLOCK_WITH_ROWS // min(rows, _ROWS_A_BLOCK))
@@ -120,6 +122,9 @@ def sum_over_rows(
 
     tasks = list(itertools.product(tiles(shape, tile_cells), range(0, rows, rows_a_task)))
     partials = in_parallel(work, tasks) if rows * cells > 6 * BLOCK else map(work, tasks)
-    for (tile, _), partial in zip(tasks, partials, strict=True):
-        total[tile] += partial
+    for (tile, first), partial in zip(tasks, partials, strict=True):
+        if is_fresh and first == 0:
+            total[tile] = partial
+        else:
+            total[tile] += partial
     return total

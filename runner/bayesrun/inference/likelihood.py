@@ -118,12 +118,11 @@ def term_scope(rows: TermRows, grid: Grid, prior: Sequence[Array]) -> Scope:
 
 
 def log_batches(rows: TermRows, grid: Grid, scope: Scope, batches: Sequence[Batch]) -> Array:
-    shape = grid.shape_of(rows.axes if batches else ())
-    total = np.zeros(shape)
+    shape, total = grid.shape_of(rows.axes), None
     for batch in batches:
         evaluate = partial(log_rows, rows, grid, where=rows.where, censored=batch.censored)
-        sum_over_rows(evaluate, scope, shape, batch.columns, batch.weights, total)
-    return total
+        total = sum_over_rows(evaluate, scope, shape, batch.columns, batch.weights, total)
+    return np.zeros(grid.shape_of(())) if total is None else total
 
 
 def log_likelihood(terms: Sequence[TermRows], grid: Grid, prior: Sequence[Array]) -> list[Array]:
