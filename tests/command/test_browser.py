@@ -11,9 +11,18 @@ from playwright.sync_api import expect, sync_playwright
 from project import family, free_port, is_alive, wait_for
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-# What Plotly has drawn: for each chart, each run's points. MLflow draws every line twice.
-LINES = """() => [...document.querySelectorAll('.js-plotly-plot')].map(
-    chart => (chart.data || []).filter((_, i) => i % 2).map(line => [line.x, line.y]))"""
+# Each run's points in the chart titled curve/..., once it has `count` runs. Charts load in any
+# order, and MLflow draws every line twice.
+POSTERIORS = """count => {
+    for (const chart of document.querySelectorAll('.js-plotly-plot')) {
+        let card = chart;
+        while (card && !/(curve|trace)[/]/.test(card.textContent)) card = card.parentElement;
+        if (card?.textContent.match(/(curve|trace)[/]/)[1] != 'curve') continue;
+        const lines = (chart.data || []).filter((line, i) => i % 2 && line.x?.length > 1);
+        if (lines.length == count) return lines.map(line => [line.x, line.y]);
+        return null;
+    }
+}"""
 
 
 @pytest.fixture
@@ -30,9 +39,8 @@ def page(needs):
 
 
 def peaks(page, count):
-    """Where each line of the first chart is highest, once it has this many."""
-    page.wait_for_function(f"({LINES})()[0]?.length == {count}")
-    return sorted(x[y.index(max(y))] for x, y in page.evaluate(LINES)[0])
+    lines = page.wait_for_function(POSTERIORS, arg=count).json_value()
+    return sorted(x[y.index(max(y))] for x, y in lines)
 
 
 def test_the_link_opens_a_finished_comparison(stored, page):
