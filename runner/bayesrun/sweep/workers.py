@@ -63,7 +63,7 @@ def on_this_machine(jobs: Sequence[Job], cores: int) -> Iterator[Job | None]:
 
 def _work(connection: Connection, threads: int) -> None:
     if hasattr(os, "nice"):
-        os.nice(5)  # The one process that logs to MLflow is the bottleneck, so it goes first.
+        os.nice(5)  # Logging to MLflow is the bottleneck, so its writers go first.
     while True:
         job = connection.recv()
         prepare_worker(job.plugins, threads)
