@@ -2,14 +2,18 @@
 
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
+from filelock import FileLock
 
 import bayesrun.tracking  # noqa: F401 (turns MLflow's telemetry off)
-from project import Project, Server
+from project import Project
+from servers import Server
 
-os.environ.pop("MLFLOW_TRACKING_URI", None)
+for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_TRACKING_USERNAME"):
+    os.environ.pop(name, None)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
@@ -29,7 +33,7 @@ def empty_store(tmp_path_factory):
     from bayesrun.tracking.local_store import prepare
 
     database = tmp_path_factory.mktemp("store") / "mlflow.db"
-    prepare(database)
+    prepare(database, print)
     return database
 
 
@@ -49,16 +53,31 @@ def server(tmp_path, empty_store):
     made.stop()
 
 
+@pytest.fixture(scope="session")
+def old_mlflow(tmp_path_factory):
+    """The Python of an environment with MLflow 2.22, which uv installs once for all workers."""
+    require("uv")
+    folder = tmp_path_factory.getbasetemp().parent / "mlflow-2.22"
+    python = str(folder / "bin" / "python")
+    with FileLock(f"{folder}.lock"):
+        for command in (
+            ["venv", "--allow-existing", "--python", "3.11", folder],
+            ["pip", "install", "--python", python, "mlflow==2.22.2", "sqlalchemy<2.1"],
+        ):
+            subprocess.run(["uv", "--quiet", "--no-config", *command], check=True)
+    return python
+
+
+def require(*programs):
+    """Skips a test whose programs are missing, except in CI, which installs them."""
+    if missing := [name for name in programs if not shutil.which(name)]:
+        assert not os.environ.get("CI"), f"CI must install {missing}"
+        pytest.skip(f"needs {', '.join(missing)}")
+
+
 @pytest.fixture
 def needs():
-    """Skips a test whose programs are missing, except in CI, which installs them."""
-
-    def check(*programs):
-        if missing := [name for name in programs if not shutil.which(name)]:
-            assert not os.environ.get("CI"), f"CI must install {missing}"
-            pytest.skip(f"needs {', '.join(missing)}")
-
-    return check
+    return require
 
 
 def pytest_runtest_setup(item):

@@ -112,6 +112,14 @@ def logged_runs(uri, *, summaries=False):
     return sorted(chosen, key=lambda run: run.data.tags["bayesrun.run"])
 
 
+def statuses(uri):
+    return [run.info.status for run in logged_runs(uri)]
+
+
+def artifact_names(uri, run):
+    return [found.path for found in mlflow_client(uri).list_artifacts(run.info.run_id)]
+
+
 class Project:
     def __init__(self, folder):
         self.folder, self.outputs = folder, folder / "outputs"
@@ -140,11 +148,12 @@ class Project:
         self._processes.append(process)
         return process
 
-    def run(self, *arguments, fails=False, **options):
+    def run(self, *arguments, fails=False, may_lack_files=False, **options):
         process = self.start(*arguments, **options)
         out, err = process.communicate(timeout=240)
         assert (process.returncode != 0) == fails, out + err
         assert "Traceback" not in err
+        assert may_lack_files or "could not be made" not in err
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
     def results(self, *arguments, **options):
@@ -161,28 +170,3 @@ class Project:
         for process in self._processes:
             if process.poll() is None:
                 kill_family(process)
-
-
-class Server:
-    """A real `mlflow server` on a loopback port."""
-
-    def __init__(self, folder):
-        self.folder, self.port, self._process = folder, free_port(), None
-        self.uri = f"http://127.0.0.1:{self.port}"
-
-    def start(self):
-        options = f"--host 127.0.0.1 --port {self.port} --workers 1"
-        store = "--backend-store-uri sqlite:///mlflow.db"
-        self._process = subprocess.Popen(
-            [sys.executable, "-m", "mlflow", "server", *options.split(), *store.split()],
-            cwd=self.folder,
-            env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        wait_for(lambda: is_listening(self.port))
-
-    def stop(self):
-        if self._process:
-            kill_family(self._process)
-            wait_for(lambda: not is_listening(self.port))

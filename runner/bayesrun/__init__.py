@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from bayesrun.api import run
     from bayesrun.result import Result, infer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BayesrunError", "Result", "infer", "run"]
 _HOMES = {"Result": "result", "infer": "result", "run": "api"}
 

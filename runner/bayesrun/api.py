@@ -1,5 +1,6 @@
 """bayesrun.run: the command line, from Python."""
 
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -27,9 +28,10 @@ def run(*arguments: str | Path) -> list[Result]:
     results = [
         Result(read_result(folder), partial(_solve_again, folder.absolute())) for folder in folders
     ]
-    problems = [
-        f"{job.record.name}: {job.error}" for job in outcome.failed
-    ] + outcome.receipt.errors
+    for message in [*outcome.receipt.notices, *outcome.unsaved]:
+        warnings.warn(message, stacklevel=2)
+    problems = [f"{job.record.name}: {job.error}" for job in outcome.failed]
+    problems += [f"{message} {cure}" for message, cure in outcome.receipt.errors.items()]
     if problems:
         error = BayesrunError("\n".join(problems))
         error.results = results

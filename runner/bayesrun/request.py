@@ -8,6 +8,7 @@ from pathlib import Path
 from bayesrun.errors import BayesrunError, suggest
 
 OUTPUTS = Path("outputs")
+DEFAULT_STORE = OUTPUTS / "mlflow.db"
 _OWN_KEYS = ("tracking.enabled", "tracking.uri", "jobs")
 _LAUNCHER_KEYS = ("hydra/launcher", "hydra.launcher.", "hydra.job.env_", "hydra.verbose")
 
@@ -26,8 +27,14 @@ class Request:
     jobs: int | None = None
 
     def __post_init__(self) -> None:
-        default = f"sqlite:///{OUTPUTS.as_posix()}/mlflow.db"
+        default = f"sqlite:///{DEFAULT_STORE.as_posix()}"
         self.uri = self.uri or os.environ.get("MLFLOW_TRACKING_URI") or default
+
+    @property
+    def mlflow_experiment(self) -> str:
+        """The experiment to log to in place of each run's own, unless name= was typed."""
+        is_named = any(text.lstrip("+").startswith("name=") for text in self.overrides)
+        return "" if is_named else os.environ.get("MLFLOW_EXPERIMENT_NAME", "")
 
     @property
     def has_launcher(self) -> bool:

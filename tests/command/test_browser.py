@@ -1,15 +1,20 @@
 """The printed link, opened in a real browser on MLflow's real UI."""
 
+import base64
 import re
 import shutil
 import signal
 
 import psutil
 import pytest
+import requests
 from playwright.sync_api import expect, sync_playwright
 
-from project import family, free_port, is_alive, wait_for
+from project import family, free_port, is_alive, statuses, wait_for
+from servers import ADMIN, Server
 
+ONE_RUN = "experiment=locomotive", "plots=false"
+SWEEP = "-m", *ONE_RUN, "level=0.5,0.9"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 # Each run's points in the chart titled curve/..., once it has `count` runs. Charts load in any
 # order, and MLflow draws every line twice.
@@ -90,6 +95,74 @@ def test_the_link_opens_a_finished_comparison(stored, page):
     ui.send_signal(signal.SIGINT)
     assert ui.wait(60) == 0
     wait_for(lambda: not any(map(is_alive, members)))
+
+
+def link_of(done):
+    return re.search(r"http://\S+", done.stdout)[0]
+
+
+def assert_shows_the_sweep(page, link, count):
+    page.goto("about:blank")
+    page.goto(link)
+    means = page.locator('.ag-cell[col-id*="fleet/mean"]')
+    expect(means).to_have_count(count)
+    expect(means.first).to_contain_text("164.3")
+    page.goto(f"{link}&compareRunsMode=CHART")
+    assert peaks(page, count) == [90] * count
+
+
+def assert_shows_the_files(page, link):
+    page.goto("about:blank")
+    page.goto(link.replace("?", "/artifacts?"))
+    page.get_by_text("experiment.yaml").first.click()
+    expect(page.get_by_text("uniform-serial").first).to_be_visible()
+
+
+def test_links_and_files_on_an_mlflow_2_22_server(project, page, tmp_path, old_mlflow):
+    server = Server(tmp_path, old_mlflow)
+    try:
+        uri = f"tracking.uri={server.start().uri}"
+        assert_shows_the_files(page, link_of(project.run(*ONE_RUN, uri)))
+        assert_shows_the_sweep(page, link_of(project.run(*SWEEP, uri)), 2)
+        many = [f"derived.a_rather_long_name_{i}=fleet * {i}.5" for i in range(8)]
+        page.goto("about:blank")
+        page.goto(link_of(project.run(*SWEEP, *many, uri)))
+        expect(page.locator('.ag-cell[col-id*="fleet/mean"]')).to_have_count(2)
+        assert statuses(server.uri) == ["FINISHED"] * 5
+    finally:
+        server.stop()
+
+
+def test_logins_permissions_links_and_files_on_a_server_with_basic_auth(project, page, server):
+    server.start("--app-name", "basic-auth")
+    logins = {}
+    for name in ("first", "second"):
+        user = {"username": name, "password": f"{name}-password-1"}
+        address = f"{server.uri}/api/2.0/mlflow/users/create"
+        requests.post(address, json=user, auth=ADMIN, timeout=60).raise_for_status()
+        logins[name] = {f"MLFLOW_TRACKING_{key.upper()}": value for key, value in user.items()}
+    uri = f"tracking.uri={server.uri}"
+
+    assert "MLFLOW_TRACKING_PASSWORD" in project.run(*ONE_RUN, uri, fails=True).stderr
+    assert "Logged 1 run " in project.run("sync", uri, env=logins["first"]).stdout
+
+    error = project.run(*SWEEP, uri, env=logins["second"], fails=True).stderr
+    assert error.count("permission denied") == 1
+    assert "MLFLOW_EXPERIMENT_NAME" in error
+    assert "sync" not in error
+    own = logins["second"] | {"MLFLOW_EXPERIMENT_NAME": "mine"}
+    sweep, one = project.run(*SWEEP, uri, "--resume", env=own), project.run(*ONE_RUN, uri, env=own)
+
+    login = base64.b64encode(b"second:second-password-1").decode()
+    page.set_extra_http_headers({"Authorization": f"Basic {login}"})
+    assert_shows_the_sweep(page, link_of(sweep), 2)
+    assert_shows_the_files(page, link_of(one))
+
+
+def test_links_and_files_on_a_current_server(project, page, server):
+    uri = f"tracking.uri={server.start().uri}"
+    assert_shows_the_files(page, link_of(project.run(*ONE_RUN, uri)))
+    assert_shows_the_sweep(page, link_of(project.run(*SWEEP, uri)), 2)
 
 
 def test_the_report_stands_alone(project, page):

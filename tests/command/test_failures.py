@@ -1,7 +1,6 @@
 """Failed jobs, interruptions and --resume, on real processes and a real store."""
 
 import os
-import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -17,14 +16,11 @@ from project import (
     logged_runs,
     mlflow_client,
     read_csv,
+    statuses,
     wait_for,
 )
 
 pytestmark = pytest.mark.linux
-
-
-def statuses(uri):
-    return [run.info.status for run in logged_runs(uri)]
 
 
 def test_each_failure_costs_only_its_own_run(stored):
@@ -135,52 +131,6 @@ def test_resume_makes_good_a_kill_at_any_stage(project):
         assert len(client.get_metric_history(run.info.run_id, "trace/bag/h3")) == 101
 
 
-def test_several_commands_share_a_new_store(project):
-    processes = [project.start("experiment=locomotive", "plots=false") for _ in range(4)]
-    assert [(p.communicate(timeout=200)[1], p.returncode) for p in processes] == [("", 0)] * 4
-    assert len(project.finished_folders()) == 4
-    assert statuses(project.uri) == ["FINISHED"] * 4
-
-
-def test_a_moved_project_keeps_its_artifacts(stored):
-    stored.run("experiment=locomotive", "plots=false")
-    moved = Project(shutil.move(stored.folder, stored.folder.with_name("moved")))
-    moved.run("experiment=locomotive", "plots=false")
-    client = mlflow_client(moved.uri)
-    listed = [
-        [found.path for found in client.list_artifacts(run.info.run_id)]
-        for run in logged_runs(moved.uri)
-    ]
-    assert ["result.json" in names for names in listed] == [True, True]
-    assert not stored.folder.exists()
-
-
-def test_an_older_store_is_backed_up_and_upgraded(stored):
-    from alembic import command
-    from mlflow.store.db.utils import _get_alembic_config
-
-    stored.run("experiment=locomotive", "plots=false")
-    command.downgrade(_get_alembic_config(stored.uri), "-1")
-    stored.write("outputs/.mlflow.db.json", '{"mlflow": "3.0.0"}')
-    stored.run("experiment=locomotive", "plots=false")
-    assert (stored.outputs / "mlflow.db.3.0.0.backup").exists()
-    assert statuses(stored.uri) == ["FINISHED"] * 2
-
-
-def test_a_deleted_experiment_is_explained_and_synced_once_restored(stored):
-    client = mlflow_client(stored.uri)
-    client.delete_experiment(
-        experiment := client.create_experiment(
-            "locomotive", stored.outputs.as_uri() + "/mlflow-artifacts/x"
-        )
-    )
-    error = stored.run("experiment=locomotive", "plots=false", fails=True).stderr
-    assert f"mlflow experiments restore -x {experiment}" in error
-    client.restore_experiment(experiment)
-    assert "Logged 1 run " in stored.run("sync").stdout
-    assert statuses(stored.uri) == ["FINISHED"]
-
-
 def test_a_full_disk_gets_a_clear_message(project):
     if os.system("unshare -m true 2>/dev/null"):
         pytest.skip("needs the right to mount")
@@ -195,13 +145,6 @@ def test_a_full_disk_gets_a_clear_message(project):
     ]
     error = project.run("-m", "experiment=locomotive", prefix=small, fails=True).stderr
     assert "No space left on device" in error
-
-
-def test_a_reader_that_leaves_costs_nothing(stored):
-    process = stored.start("experiment=locomotive", "plots=false")
-    process.stdout.close()
-    assert process.wait(120) == 0
-    assert statuses(stored.uri) == ["FINISHED"]
 
 
 def test_a_run_from_another_command_takes_its_place_in_a_resumed_sweep(stored):

@@ -1,14 +1,19 @@
 """A real `mlflow server` as tracking.uri: up, down, and dying part-way."""
 
+import itertools
 import os
 import socket
+import ssl
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+import trustme
 
 from bayesrun.tracking.address import shown, ui_address
-from project import logged_runs, mlflow_client, wait_for
+from project import logged_runs, mlflow_client, statuses, wait_for
+from servers import Proxy
 
 pytestmark = pytest.mark.linux
 
@@ -97,3 +102,52 @@ print(telemetry.get_telemetry_client(), telemetry.utils.is_telemetry_disabled())
         subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
         == "None True\n"
     )
+
+
+ONE_RUN = "experiment=locomotive", "plots=false"
+SWEEP = "-m", *ONE_RUN, "level=0.5,0.8,0.9"
+
+
+def test_a_server_that_limits_requests_gets_every_run_once(project, server):
+    requests_seen = itertools.count(1)
+    with Proxy(server.start(), lambda _: 429 * (next(requests_seen) % 6 == 0)) as proxy:
+        assert project.run(*SWEEP, f"tracking.uri={proxy.uri}").stderr == ""
+    assert proxy.refused > 4
+    assert statuses(server.uri) == ["FINISHED"] * 3
+    assert len(logged_runs(server.uri, summaries=True)) == 1
+    client = mlflow_client(server.uri)
+    for run, folder in zip(logged_runs(server.uri), project.finished_folders(), strict=True):
+        for path in folder.glob("[!.]*"):
+            copy = client.download_artifacts(run.info.run_id, path.name, str(project.folder))
+            assert Path(copy).read_bytes() == path.read_bytes()
+
+    # If it never relents, no run stays RUNNING, and sync completes it.
+    with Proxy(server, lambda path: 429 * ("log-batch" in path)) as proxy:
+        env = {"MLFLOW_TRACKING_URI": proxy.uri, "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1"}
+        assert "429 Too Many Requests" in project.run(*ONE_RUN, env=env, fails=True).stderr
+    assert sorted(statuses(server.uri)) == ["FINISHED"] * 3 + ["KILLED"]
+    project.run("sync", f"tracking.uri={server.uri}")
+    assert statuses(server.uri) == ["FINISHED"] * 4
+
+    # An experiment whose files lie in someone's project folder gets none of ours.
+    theirs = server.folder / "project" / "outputs" / "mlflow-artifacts"
+    client.create_experiment("theirs", theirs.as_uri())
+    error = project.run(*ONE_RUN, "name=theirs", f"tracking.uri={server.uri}").stderr
+    assert "yours were not copied there" in error
+    assert not theirs.exists()
+
+
+def test_an_untrusted_certificate_is_named_and_its_cure_works(project, server):
+    signer, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    signer.issue_cert("127.0.0.1").configure_cert(context)
+    with Proxy(server.start(), tls=context) as proxy:
+        error = project.run(*ONE_RUN, f"tracking.uri={proxy.uri}", fails=True).stderr
+        assert "certificate is not trusted" in error
+        assert "MLFLOW_TRACKING_SERVER_CERT_PATH" in error
+        assert "is down" not in error
+        path = project.write("signer.pem", signer.cert_pem.bytes())
+        env = {"MLFLOW_TRACKING_SERVER_CERT_PATH": path}
+        project.run("sync", f"tracking.uri={proxy.uri}", env=env)
+    assert statuses(server.uri) == ["FINISHED"]
+    without_tls = f"tracking.uri={server.uri.replace('http', 'https')}"
+    assert "no secure (TLS) connection" in project.run(*ONE_RUN, without_tls, fails=True).stderr

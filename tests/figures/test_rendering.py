@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bayesrun.figures import figure, png, save_run_figures, warm_up
+from bayesrun.figures import figure, png, warm_up
 from bayesrun.figures.lettering import fit
 from bayesrun.figures.scales import Scale, tick_labels, ticks
+from figures.saving import save_run_figures
 
 pytestmark = pytest.mark.filterwarnings("error")
 AWKWARD = ["$a$", "_x", "<script>", "P(lime)", r"\frac", "$x^$"]

@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from bayesrun.errors import BayesrunError
-from bayesrun.figures import figure, save_run_figures
+from bayesrun.figures import figure
+from figures.saving import save_run_figures
 
 pytestmark = pytest.mark.filterwarnings("error")
 UNIT = {"start": 0, "stop": 1, "points": 101}

@@ -3,12 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from bayesrun.figures import SweepRun, save_sweep_figures
+from bayesrun.figures import SweepRun
 from bayesrun.figures.colours import run_colours
 from bayesrun.figures.overlay import posteriors_chart
 from bayesrun.figures.render import draw
 from bayesrun.figures.summaries import summaries_chart
 from bayesrun.inference.curves import curve
+from figures.saving import save_sweep_figures
 
 pytestmark = pytest.mark.filterwarnings("error")
 

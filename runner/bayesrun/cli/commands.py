@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shlex
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -10,7 +11,6 @@ from bayesrun.cli import terminal
 from bayesrun.cli.terminal import say
 from bayesrun.errors import BayesrunError
 from bayesrun.request import OUTPUTS, Request
-from bayesrun.results.record import Entry
 from bayesrun.tracking import address
 
 
@@ -52,7 +52,7 @@ def _ui(request: Request, port: int | None) -> None:
             say("Press Ctrl-C to stop.")
 
     with contextlib.suppress(KeyboardInterrupt):
-        serve(request.uri, port, announce)
+        serve(request.uri, port, announce, terminal.note)
 
 
 def _init(request: Request, experiment: str | None) -> None:
@@ -85,18 +85,21 @@ def _sync(request: Request) -> int:
     from bayesrun.tracking.sync import unlogged
 
     collect_seldom()
-    recorder, target = Recorder(request.uri, terminal.error), address.shown(request.uri)
+    recorder = Recorder(request.uri, terminal.error, terminal.note)
     root = Path(request.files[0]) if request.files else OUTPUTS
     skipped: list[str] = []
-    for guard, folders in unlogged(root, skipped.append):
+    for guard, entries in unlogged(root, request.uri, request.mlflow_experiment, skipped.append):
         try:
             with locked(guard):
-                for folder in folders:
-                    recorder.log(Entry(folder))
+                for entry in entries:
+                    recorder.log(entry)
         except BayesrunError as error:
             skipped.append(str(error))
     for reason in skipped:
         terminal.error(reason)
-    receipt = recorder.finish()
-    say(f"Logged {receipt.logged} run{'s' * (receipt.logged != 1)} from {root} to {target}.")
+    receipt, target = recorder.finish(), address.shown(request.uri)
+    for cure in dict.fromkeys(receipt.errors.values()):
+        say(cure, stream=sys.stderr)
+    count = len(receipt.logged)
+    say(f"Logged {count} run{'s' * (count != 1)} from {root} to {target}.")
     return 1 if receipt.errors or skipped else 0

@@ -16,6 +16,7 @@ from bayesrun.request import Request
 def main() -> NoReturn:
     gc.disable()  # Imports make no garbage, and collecting during them costs a fifth of their time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    terminal.replace_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
@@ -34,7 +35,7 @@ def main() -> NoReturn:
         terminal.error(f"Cannot use {str(error.filename or 'a file')[:200]}: {error.strerror}.")
         status = 1
     gc.freeze()
-    sys.exit(status)
+    sys.exit(status or int(terminal.has_lost_output()))
 
 
 def _interrupt(number: int, _: object) -> None:
@@ -67,7 +68,9 @@ def _run(request: Request, flags: Namespace) -> int:
         # Whatever a plugin or library prints must not land among the results.
         answers = os.fdopen(os.dup(1), "w", encoding="utf-8")
         os.dup2(2, 1)
-    recorder = BackgroundRecorder(request.uri, terminal.error) if request.tracked else None
+    recorder = None
+    if request.tracked:
+        recorder = BackgroundRecorder(request.uri, terminal.error, terminal.note)
     try:
         from bayesrun.cli.screen import Screen
         from bayesrun.sweep.conduct import conduct

@@ -123,13 +123,15 @@ class Screen(Observer):
             terminal.error(f"{origin}: {job.error}" if origin else str(job.error))
         if outcome.failed and request.multirun:
             terminal.error(f"{len(outcome.failed)} of {total} runs failed.")
+        for message in outcome.unsaved:
+            say(message, "warning: ", YELLOW, sys.stderr)
         if receipt.errors and finished:
-            say(
-                f"The results are safe in {outcome.folder}. To log them later: bayesrun sync",
-                stream=sys.stderr,
-            )
+            cures = "\n".join(dict.fromkeys(receipt.errors.values()))
+            say(f"The results are safe in {outcome.folder}. {cures}", stream=sys.stderr)
         if outcome.interruption:
-            logged = f" and {min(receipt.logged, len(finished))} logged" if request.tracked else ""
+            logged = (
+                f" and {min(len(receipt.logged), len(finished))} logged" if request.tracked else ""
+            )
             kept = f"Stopped with {len(finished)} of {total} runs finished{logged}."
             say(f"{kept} To carry on, add --resume.", stream=sys.stderr)
             return terminal.interrupted_status(outcome.interruption)
@@ -139,8 +141,8 @@ class Screen(Observer):
         uri, receipt = self._request.uri, outcome.receipt
         if self._request.resume:
             say(f"{outcome.reused} of {len(outcome.jobs)} runs had already finished.", "Resumed: ")
-        if self._request.multirun:
-            say(str(outcome.folder / "report.html"), "Report:  ")
+        if (report := outcome.folder / "report.html").exists():
+            say(str(report), "Report:  ")
         else:
             say(str(outcome.folder), "Results: ")
         if receipt.page and not receipt.errors:

@@ -14,6 +14,8 @@ from bayesrun.tracking.address import redact
 
 BOLD, RED, YELLOW = "1", "1;31", "1;33"
 _NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?|none|")
+_STILL_SAVED = "Results are still saved under outputs/."
+_failed_streams: list[TextIO] = []
 
 
 def _inert(text: str) -> str:
@@ -26,13 +28,37 @@ def _styled(text: str, style: str, stream: TextIO) -> str:
     return text if is_plain else f"\033[{style}m{text}\033[0m"
 
 
+def replace_closed_streams() -> None:
+    """Else the next file to be opened would take a closed stream's number, and its text."""
+    for number, name in ((2, "stderr"), (1, "stdout")):
+        if getattr(sys, name) is None:
+            _discard(number)
+            setattr(sys, name, os.fdopen(number, "w"))
+            note(f"{name} is closed, so nothing is printed there. {_STILL_SAVED}")
+
+
+def _discard(number: int) -> None:
+    if (nowhere := os.open(os.devnull, os.O_WRONLY)) != number:
+        os.dup2(nowhere, number)
+        os.close(nowhere)
+    os.set_inheritable(number, True)
+
+
 def write(text: str, stream: TextIO) -> None:
-    """A reader that has gone, as `head` does, must not stop the runs from being saved."""
+    """A stream that fails must not stop the runs from being saved."""
     try:
         stream.write(f"{text}\n")
         stream.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    except OSError as problem:
+        _discard(stream.fileno())
+        # A reader that has seen enough, as `head` soon has, is no failure.
+        if not isinstance(problem, BrokenPipeError):
+            _failed_streams.append(stream)
+            error(f"Cannot print: {problem.strerror}. {_STILL_SAVED}")
+
+
+def has_lost_output() -> bool:
+    return bool(_failed_streams)
 
 
 def say(text: str = "", lead: str = "", style: str = BOLD, stream: TextIO | None = None) -> None:
@@ -55,6 +81,10 @@ def error(message: str) -> None:
         if "://" in argument:
             message = redact(message, argument)
     say(message, "error: ", RED, sys.stderr)
+
+
+def note(message: str) -> None:
+    say(message, "note: ", YELLOW, sys.stderr)
 
 
 def _width(text: str) -> int:

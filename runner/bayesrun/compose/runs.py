@@ -103,6 +103,10 @@ class Composer:
         """A prefix for messages."""
         return f"{values['experiment']}: " if "experiment" in values else ""
 
+    def experiment_path(self, choice: Choice) -> Path | None:
+        name = choice.values.get("experiment")
+        return None if name is None else self.library.experiment_path(str(name))
+
     def _overridden(self, values: Mapping[str, Any]) -> dict[str, Any]:
         named = {key: values[key] for key in GROUPS if isinstance(values.get(key), str)}
         if "experiment" in values:

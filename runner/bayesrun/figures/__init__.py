@@ -15,7 +15,15 @@ if TYPE_CHECKING:
     from bayesrun.figures.chart import Chart, Panel
     from bayesrun.inference.solve import Solution
 
-__all__ = ["SweepRun", "figure", "save_run_figures", "save_sweep_figures", "warm_up"]
+__all__ = [
+    "RUN_FIGURES",
+    "SWEEP_FIGURES",
+    "SweepRun",
+    "figure",
+    "save_run_figure",
+    "save_sweep_figure",
+    "warm_up",
+]
 
 _HEADINGS = {
     "posterior": "prior and posterior",
@@ -24,13 +32,16 @@ _HEADINGS = {
     "prediction": "predictions",
     "scores": "average loss of each prediction (lower is better)",
 }
+RUN_FIGURES = tuple(_HEADINGS)
+SWEEP_FIGURES = ("posteriors", "summaries")
 
 
-def save_run_figures(solution: "Solution", folder: Path) -> None:
-    """Write NAME.png for each figure that applies to the run."""
+def save_run_figure(solution: "Solution", name: str, path: Path) -> None:
+    """Writes nothing if the figure does not apply to the run."""
     from bayesrun.figures.png import save
 
-    save({folder / f"{name}.png": chart for name in _HEADINGS if (chart := _chart(solution, name))})
+    if chart := _chart(solution, name):
+        save(chart, path)
 
 
 def figure(solution: "Solution", name: str) -> "Figure":
@@ -43,17 +54,16 @@ def figure(solution: "Solution", name: str) -> "Figure":
     raise BayesrunError(f"This run has no figure {name!r}. Choose from: {available}.")
 
 
-def save_sweep_figures(runs: Sequence[SweepRun], folder: Path) -> list[Path]:
-    """Write posteriors.png and summaries.png, and return those written."""
+def save_sweep_figure(runs: Sequence[SweepRun], name: str, path: Path) -> None:
+    """Writes nothing if the figure does not apply to the runs."""
     from bayesrun.figures.overlay import posteriors_chart
     from bayesrun.figures.png import save
     from bayesrun.figures.summaries import summaries_chart
 
     with np.errstate(all="ignore"):
-        charts = {"posteriors": posteriors_chart(runs), "summaries": summaries_chart(runs)}
-    drawn = {folder / f"{name}.png": chart for name, chart in charts.items() if chart.panels}
-    save(drawn)
-    return list(drawn)
+        chart = {"posteriors": posteriors_chart, "summaries": summaries_chart}[name](runs)
+    if chart.panels:
+        save(chart, path)
 
 
 def warm_up() -> None:

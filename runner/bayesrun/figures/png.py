@@ -6,7 +6,6 @@ Every image is built in the same three layers, so it cannot depend on what was d
 
 import struct
 import zlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -34,10 +33,9 @@ class _Backdrop:
     to_pixels: list[Transform]
 
 
-def save(charts: Mapping[Path, Chart]) -> None:
+def save(chart: Chart, path: Path) -> None:
     with house_style():
-        for path, chart in charts.items():
-            path.write_bytes(_encode(_pixels(chart)))
+        path.write_bytes(_encode(_pixels(chart)))
 
 
 def rehearse() -> None:

@@ -1,8 +1,10 @@
 """run.json: what a folder says of its run beyond the answer. Reading it needs no NumPy."""
 
 import json
+import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,10 +14,12 @@ from typing import Any, Literal
 from bayesrun.errors import BayesrunError
 from bayesrun.text import readable
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "run.json"
+STORE_FOLDERS = ("mlflow", "mlartifacts", "mlruns")
+"""How the names of MLflow's own files start, which no experiment's folder may do."""
 LOGGED = ".logged"
-"""An empty file that appears once the run is whole in MLflow."""
+"""A file that appears once the run is whole in MLflow."""
 
 
 @dataclass
@@ -45,6 +49,12 @@ class Record:
     series: list[str] = field(default_factory=list)
     """The columns of trace.csv, before they were made safe for spreadsheets."""
     comparison: dict[str, Any] = field(default_factory=dict)
+    mlflow_experiment: str = ""
+    """Where it is logged, if not under `experiment`."""
+    provenance: dict[str, str] = field(default_factory=dict)
+    """The `user` who ran it, its `source` file and the `commit` that was checked out."""
+    unsaved: list[str] = field(default_factory=list)
+    """What went wrong with the files that should stand beside the result."""
     format: int = FORMAT
 
     def write(self, folder: Path) -> None:
@@ -66,6 +76,15 @@ class Record:
 
 
 @dataclass(frozen=True)
+class Adoption:
+    """How a sweep names, colours and describes a run that another command finished."""
+
+    name: str
+    colour: str
+    params: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Entry:
     """A folder to be logged."""
 
@@ -73,8 +92,9 @@ class Entry:
     sweep: str | None = None
     is_new: bool = False
     """True if no earlier try at logging it can have begun."""
-    planned: Record | None = None
-    """For a run that another command finished: how the present sweep names and colours it."""
+    experiment: str = ""
+    """The MLflow experiment, if not the one that the folder records."""
+    adoption: Adoption | None = None
 
 
 def read_result(folder: Path) -> dict[str, Any]:
@@ -83,10 +103,19 @@ def read_result(folder: Path) -> dict[str, Any]:
     return result | {"folder": folder.as_posix()}
 
 
+def partial_folders(folder: Path) -> list[Path]:
+    """What killed processes left of their tries at writing this folder."""
+    return sorted(folder.parent.glob(f"{_partial_prefix(folder)}*"))
+
+
+def _partial_prefix(folder: Path) -> str:
+    return f".partial-{zlib.crc32(os.fsencode(folder.name)):08x}-"
+
+
 @contextmanager
 def whole_or_nothing(folder: Path) -> Iterator[Path]:
     """Yields a hidden folder to fill, which takes the real name only once it is complete."""
-    temporary = folder.with_name(f".partial-{uuid.uuid4().hex}")
+    temporary = folder.with_name(_partial_prefix(folder) + uuid.uuid4().hex)
     try:
         temporary.mkdir(parents=True)
         yield temporary

@@ -17,6 +17,7 @@ from bayesrun.model.data import Data
 from bayesrun.model.model import Model
 from bayesrun.model.sections import DataFile
 from bayesrun.plugin.contract import Likelihood, as_written
+from bayesrun.results.extras import dispensable
 from bayesrun.results.record import Record
 from bayesrun.results.spreadsheet import inert, write_csv, write_inert
 
@@ -25,27 +26,21 @@ _WHOLE_AXIS = 100_000
 _MOST_ROWS = 1_000_000
 
 
-def write_run(solution: Solution, result: Mapping[str, Any], record: Record, folder: Path) -> None:
+def write_result(
+    solution: Solution, result: Mapping[str, Any], record: Record, folder: Path
+) -> None:
+    """What makes a run: its answer, and the means to repeat it."""
     model, data = solution.model, solution.data
     (folder / "result.json").write_text(
         json.dumps(result, allow_nan=False) + "\n", encoding="utf-8"
     )
     experiment = model.as_written()
     if isinstance(model.experiment.observations, DataFile):
-        _keep_data(data, folder / KEPT_DATA)
-        experiment["observations"] = {"file": KEPT_DATA}
-    write_experiment(experiment, folder)
-    write_inert(folder / "posterior.csv", _marginals(solution))
-    trace = solution.trace
-    write_csv(
-        folder / "trace.csv", [trace, *zip(*(c.tolist() for c in trace.values()), strict=True)]
-    )
-    if model.outline.plots:
-        figures.save_run_figures(solution, folder)
-    with np.errstate(all="ignore"):
-        labels = model.vocabulary.labels
-        record.curves = {n: vars(curve(q, labels)) for n, q in solution.quantities.items()}
-    record.series = list(trace)
+        with dispensable(folder / KEPT_DATA, record.unsaved):
+            _keep_data(data, folder / KEPT_DATA)
+            experiment["observations"] = {"file": KEPT_DATA}
+    with dispensable(folder / "experiment.yaml", record.unsaved):
+        write_experiment(experiment, folder)
     record.dataset = {"name": data.name, "rows": data.rows, "digest": data.digest}
     record.dataset["columns"] = {
         name: "string" if name in data.label_columns else "double"
@@ -54,6 +49,21 @@ def write_run(solution: Solution, result: Mapping[str, Any], record: Record, fol
     }
     record.evidence_of = _evidence_of(solution)
     record.arbitrary_ranges = _arbitrary_ranges(model)
+
+
+def write_extras(solution: Solution, record: Record, folder: Path) -> None:
+    """The tables and figures."""
+    with dispensable(path := folder / "posterior.csv", record.unsaved), np.errstate(all="ignore"):
+        write_inert(path, _marginals(solution))
+        labels = solution.model.vocabulary.labels
+        record.curves = {n: vars(curve(q, labels)) for n, q in solution.quantities.items()}
+    with dispensable(path := folder / "trace.csv", record.unsaved):
+        trace = solution.trace
+        write_csv(path, [trace, *zip(*(c.tolist() for c in trace.values()), strict=True)])
+        record.series = list(trace)
+    for name in figures.RUN_FIGURES if solution.model.outline.plots else ():
+        with dispensable(path := folder / f"{name}.png", record.unsaved):
+            figures.save_run_figure(solution, name, path)
 
 
 def write_experiment(experiment: Mapping[str, Any], folder: Path) -> None:

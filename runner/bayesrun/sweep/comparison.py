@@ -1,6 +1,7 @@
 """Gathers a sweep's folders into its table, figures, verdict and report."""
 
 import base64
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +10,14 @@ from typing import Any
 from bayesrun import __version__, digest, figures
 from bayesrun.errors import BayesrunError
 from bayesrun.inference.curves import Curve
-from bayesrun.results.record import LOGGED, Record, read_result
+from bayesrun.results.extras import dispensable
+from bayesrun.results.record import Record, read_result
 from bayesrun.results.spreadsheet import write_csv
 from bayesrun.sweep.folders import Command
 from bayesrun.sweep.job import Job, now
 from bayesrun.sweep.verdict import Ranking, rankings, verdict
 from bayesrun.text import readable, setting_text, short_keys, show
+from bayesrun.tracking import marker
 
 _MOST_COLUMNS = 7
 
@@ -64,6 +67,8 @@ def compare(jobs: Sequence[Job], command: Command) -> Comparison:
         tracked=first.tracked,
         version=__version__,
         description=first.description,
+        mlflow_experiment=first.mlflow_experiment,
+        provenance=first.provenance,
         started=now(),
         ended=now(),
         params={"runs": str(len(jobs)), "swept": ", ".join(keys)[:500]},
@@ -75,14 +80,25 @@ def compare(jobs: Sequence[Job], command: Command) -> Comparison:
             "curves": list(shown_curves.values()),
             "series": list(series),
             "verdict": comparison.verdict,
+            "adopted": {
+                os.path.relpath(job.folder, command.folder): vars(job.adoption)
+                for job in jobs
+                if job.folder.parent != command.folder
+            },
         },
     )
+    has_plots = runs and any(job.mapping.get("plots", True) for job in jobs)
+    images = [command.folder / f"{name}.png" for name in figures.SWEEP_FIGURES if has_plots]
     try:
-        (command.folder / LOGGED).unlink(missing_ok=True)
-        write_csv(command.folder / "sweep.csv", _full_table(jobs, results, keys))
-        has_plots = runs and any(job.mapping.get("plots", True) for job in jobs)
-        images = figures.save_sweep_figures(runs, command.folder) if has_plots else []
-        _write_report(command.folder / "report.html", comparison, summary, jobs, results, images)
+        marker.outdate(command.folder)
+        with dispensable(path := command.folder / "sweep.csv", summary.unsaved):
+            write_csv(path, _full_table(jobs, results, keys))
+        for path in images:
+            with dispensable(path, summary.unsaved):
+                figures.save_sweep_figure(runs, path.stem, path)
+        with dispensable(path := command.folder / "report.html", summary.unsaved):
+            drawn = [image for image in images if image.is_file()]
+            _write_report(path, comparison, summary, jobs, results, drawn)
         summary.write(command.folder)
     except OSError as error:
         raise BayesrunError(

@@ -13,7 +13,7 @@ from bayesrun.compose.launcher import check_launcher
 from bayesrun.inference import blocks
 from bayesrun.inference.trace import MOST_STEPS
 from bayesrun.request import Request
-from bayesrun.results.record import RECORD, Entry, read_result
+from bayesrun.results.record import RECORD, Entry, Record, read_result
 from bayesrun.sweep import workers
 from bayesrun.sweep.folders import Command, place
 from bayesrun.sweep.job import Job, run_job
@@ -53,6 +53,14 @@ class Outcome:
     def failed(self) -> list[Job]:
         return [job for job in self.jobs if job.error]
 
+    @property
+    def unsaved(self) -> list[str]:
+        """What went wrong with the files beside the results, each reason once."""
+        folders = dict.fromkeys([*(job.folder for job in self.jobs), self.folder])
+        records = [Record.read(folder) for folder in folders if (folder / RECORD).exists()]
+        reasons = dict.fromkeys(reason for record in records for reason in record.unsaved)
+        return [f"{reason} The answer is not affected." for reason in reasons]
+
 
 def conduct(request: Request, recorder: Recorder | None, observer: Observer) -> Outcome:
     outcome = Outcome(plan(request))
@@ -61,7 +69,7 @@ def conduct(request: Request, recorder: Recorder | None, observer: Observer) -> 
         check_launcher(request.hydra_overrides)
     if recorder:
         steps = sum(min(job.rows, MOST_STEPS) for job in jobs)
-        recorder.open(jobs[0].record.experiment)
+        recorder.open(request.mlflow_experiment or jobs[0].record.experiment)
         if steps > _HEAVY_STEPS and min(request.jobs or 2, blocks.usable_cores()) > 1:
             recorder.add_writer()
     with place(jobs, is_sweep=request.multirun, resume=request.resume) as command:
@@ -94,7 +102,9 @@ def _run_and_log(
     waiting = [job for job in jobs if not job.is_done]
     for job in jobs:
         if job.is_done and recorder:
-            recorder.log(Entry(job.folder, sweep, planned=job.record))
+            adoption = job.adoption if sweep else None
+            target = job.record.mlflow_experiment or job.record.experiment
+            recorder.log(Entry(job.folder, sweep, experiment=target, adoption=adoption))
         if job.is_done and not sweep:
             observer.answered(read_result(job.folder))
     with closing(_finishing(request, waiting, command, observer)) as finishing:

@@ -13,7 +13,7 @@ from pathlib import Path
 from bayesrun.errors import BayesrunError
 from bayesrun.figures.colours import run_colours
 from bayesrun.request import OUTPUTS
-from bayesrun.results.record import RECORD, Record
+from bayesrun.results.record import RECORD, STORE_FOLDERS, Record
 from bayesrun.sweep.job import Job
 from bayesrun.text import slug
 
@@ -31,9 +31,7 @@ class Command:
 
 def _home(job: Job) -> Path:
     name = slug(job.record.experiment)
-    return OUTPUTS / (
-        f"_{name}" if name.lower().startswith(("mlflow", "mlruns", "mlartifacts")) else name
-    )
+    return OUTPUTS / (f"_{name}" if name.lower().startswith(STORE_FOLDERS) else name)
 
 
 def _new_name(mark: str) -> str:

@@ -14,7 +14,7 @@ from bayesrun.inference.solve import Solution
 from bayesrun.model.model import Model
 from bayesrun.plugin import registry
 from bayesrun.result import result_json
-from bayesrun.results.record import RECORD, Record, whole_or_nothing
+from bayesrun.results.record import RECORD, Adoption, Record, partial_folders, whole_or_nothing
 from bayesrun.text import at_home, readable
 
 
@@ -31,6 +31,10 @@ class Job:
     is_done: bool = False
     error: str | None = None
 
+    @property
+    def adoption(self) -> Adoption:
+        return Adoption(self.record.name, self.record.colour, self.record.params)
+
 
 def now() -> int:
     return int(time.time() * 1000)
@@ -43,16 +47,18 @@ def _load_once(path: Path) -> None:
 
 def run_job(job: Job, on_answer: Callable[[dict[str, Any]], None] | None = None) -> str | None:
     """Leaves a whole folder, of a result or of a failure. Returns the cause of a failure."""
-    record = replace(job.record, started=now())
+    record = replace(job.record, started=now(), unsaved=[])
     try:
         solution = Solution(Model(job.mapping))
         result = result_json(solution, job.overrides, job.folder.as_posix())
         if on_answer:
             on_answer(result)
-        from bayesrun.results.writer import write_run
+        from bayesrun.results.writer import write_extras, write_result
 
         with whole_or_nothing(job.folder) as folder:
-            write_run(solution, result, record, folder)
+            write_result(solution, result, record, folder)
+            replace(record, ended=now()).write(folder)  # From here on, `rescue` can save it.
+            write_extras(solution, record, folder)
             replace(record, ended=now()).write(folder)
     except BayesrunError as error:
         return record_failure(job, str(error))
@@ -67,6 +73,20 @@ def run_job(job: Job, on_answer: Callable[[dict[str, Any]], None] | None = None)
         )
         return record_failure(job, cause, traceback.format_exc())
     return None
+
+
+def rescue(job: Job, how: str) -> bool:
+    """Keeps the result of a run whose process died while it made the tables and figures."""
+    for folder in partial_folders(job.folder):
+        if (folder / RECORD).exists():
+            record = Record.read(folder)
+            record.unsaved.append(f"The tables and figures could not be made ({how}).")
+            for path in [*folder.glob("*.csv"), *folder.glob("*.png")]:
+                path.unlink()  # Any of them may be cut short.
+            record.write(folder)
+            folder.rename(job.folder)
+            return True
+    return False
 
 
 def record_failure(job: Job, cause: str, details: str = "") -> str:

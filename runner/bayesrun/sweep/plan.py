@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from bayesrun import __version__
@@ -16,6 +17,7 @@ from bayesrun.plugin import registry
 from bayesrun.request import Request
 from bayesrun.results.record import Record
 from bayesrun.sweep.job import Job
+from bayesrun.sweep.provenance import provenance
 from bayesrun.text import readable, setting_text, settings_text, short_keys, show
 
 _MOST_PROBLEMS = 10
@@ -30,9 +32,11 @@ def plan(request: Request) -> list[Job]:
     folders = _shared_folders(choices)
     jobs: dict[str, Job] = {}
     problems: dict[str, list[Choice]] = {}
+    provenance_of = cache(provenance)
     for choice in choices:
         try:
             job = _job(request, choice, composer.mapping(choice), folders)
+            job.record.provenance = provenance_of(composer.experiment_path(choice))
             jobs.setdefault(job.record.fingerprint, job)
         except BayesrunError as error:
             problems.setdefault(str(error), []).append(choice)
@@ -89,6 +93,7 @@ def _job(
         fingerprint=_fingerprint(model, written),
         description=model.outline.description,
         params=params,
+        mlflow_experiment=request.mlflow_experiment,
     )
     plugins = [path.absolute() for path in request.plugins]
     return Job(mapping, settings, choice.overrides, record, plugins, model.source.rows)

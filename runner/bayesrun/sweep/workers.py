@@ -14,7 +14,7 @@ from bayesrun import figures
 from bayesrun.compose import launcher
 from bayesrun.processes import Child
 from bayesrun.results.record import RECORD, Record
-from bayesrun.sweep.job import Job, prepare_worker, record_failure, run_job, run_piece
+from bayesrun.sweep.job import Job, prepare_worker, record_failure, rescue, run_job, run_piece
 
 _TICK = 0.2
 MOST_PIECES = 32
@@ -36,7 +36,8 @@ def on_this_machine(jobs: Sequence[Job], cores: int) -> Iterator[Job | None]:
     import bayesrun.results.writer  # noqa: F401
 
     if any(job.mapping.get("plots", True) for job in jobs):
-        figures.warm_up()
+        with contextlib.suppress(Exception):  # Each run then reports its own figures' failure.
+            figures.warm_up()
     try:
         for _ in range(count):
             assign(None)
@@ -48,7 +49,7 @@ def on_this_machine(jobs: Sequence[Job], cores: int) -> Iterator[Job | None]:
                     job.error = worker.receive()
                 except EOFError:
                     how = worker.end()
-                    if not (job.folder / RECORD).exists():
+                    if not (job.folder / RECORD).exists() and not rescue(job, how):
                         hint = " It may have run out of memory: try jobs=1." * ("KILL" in how)
                         job.error = record_failure(job, f"Its worker process died ({how}).{hint}")
                 if waiting:
@@ -102,9 +103,10 @@ def through_launcher(
         if pending:
             launcher.cancel_cluster_jobs(folder)
     for job in pending:
-        job.error = record_failure(
-            job, f"The launcher did not run it: {outcome}. Try again with --resume."
-        )
+        if not rescue(job, str(outcome)):
+            job.error = record_failure(
+                job, f"The launcher did not run it: {outcome}. Try again with --resume."
+            )
         yield job
 
 

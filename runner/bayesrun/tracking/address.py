@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 DEFAULT_PORT = 5000
-# Retries would hide a dead server for minutes, and a repeated request can make a run twice.
+# Retries would hide a dead server for minutes.
 _IMPATIENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "6",
@@ -17,6 +17,9 @@ _IMPATIENT = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
 }
+# For a server that is there but busy. A request is then retried for about 30 seconds, or as its
+# Retry-After header asks, and a write only if the server did not process it.
+_PATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "5", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
 _SECRETS = re.compile(
     r"(?:://|^(?!.*://))(?:[^:/@]*:)?(.+)@|[?&;]\w*(?:password|passwd|pwd|token|secret|key)=([^&;]+)",
     re.IGNORECASE,
@@ -24,9 +27,10 @@ _SECRETS = re.compile(
 
 
 @contextmanager
-def impatient() -> Iterator[None]:
+def client_settings(*, patient: bool = False) -> Iterator[None]:
     """Settings for our own calls to MLflow, which a caller's program must not inherit."""
-    added = {name: value for name, value in _IMPATIENT.items() if name not in os.environ}
+    settings = _IMPATIENT | _PATIENT if patient else _IMPATIENT
+    added = {name: value for name, value in settings.items() if name not in os.environ}
     os.environ.update(added)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -40,10 +44,13 @@ def is_server(uri: str) -> bool:
     return uri.startswith(("http://", "https://"))
 
 
+def is_database(uri: str) -> bool:
+    return bool(re.match(r"(sqlite|postgresql|mysql|mssql)(\+\w+)?://", uri))
+
+
 def sqlite_path(uri: str) -> Path | None:
-    if not uri.startswith("sqlite:///"):
-        return None
-    return Path(uri.removeprefix("sqlite:///").partition("?")[0]).absolute()
+    found = re.match(r"sqlite(?:\+pysqlite)?:///([^?]*)", uri)
+    return Path(found[1]).absolute() if found else None
 
 
 def sqlite_uri(database: Path) -> str:

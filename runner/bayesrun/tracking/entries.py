@@ -14,6 +14,11 @@ from bayesrun.text import readable
 RUN_TAG, COMMAND_TAG = "bayesrun.run", "bayesrun.command"
 SWEEP_TAG, SUMMARY_TAG, LINK_TAG = "bayesrun.sweep", "bayesrun.summary", "bayesrun.link"
 _TAG_LENGTH = 5000
+_PROVENANCE_TAGS = {
+    "user": "mlflow.user",
+    "source": "mlflow.source.name",
+    "commit": "mlflow.source.git.commit",
+}
 
 
 def member_tag(sweep: str) -> str:
@@ -47,6 +52,17 @@ def metrics(
 ) -> Iterator[tuple[str, float, int]]:
     """Each point's key, value and step."""
     yield from ((safe_key(key), value, 0) for key, value in digest.metrics(result).items())
+    if record.series:
+        yield from _trace_points(folder, record)
+    for name, curve in record.curves.items():
+        heights, positions = curve_keys(name, curve)
+        for index, (x, y) in reversed(list(enumerate(zip(curve["x"], curve["y"], strict=True)))):
+            yield heights, y, index if positions or curve["kind"] == "labels" else int(x)
+            if positions:
+                yield positions, x, index
+
+
+def _trace_points(folder: Path, record: Record) -> Iterator[tuple[str, float, int]]:
     with (folder / "trace.csv").open(newline="", encoding="utf-8") as file:
         _, *rows = csv.reader(file)
     # Last step first: MLflow then sets each series' latest value once, and not at every step.
@@ -56,12 +72,6 @@ def metrics(
         for step, cell in zip(steps, column, strict=True):
             if cell not in ("", "inf", "-inf"):
                 yield key, float(cell), int(step)
-    for name, curve in record.curves.items():
-        heights, positions = curve_keys(name, curve)
-        for index, (x, y) in reversed(list(enumerate(zip(curve["x"], curve["y"], strict=True)))):
-            yield heights, y, index if positions or curve["kind"] == "labels" else int(x)
-            if positions:
-                yield positions, x, index
 
 
 def _markdown(text: str) -> str:
@@ -76,6 +86,8 @@ def _markdown(text: str) -> str:
 
 def tags(record: Record, result: digest.Summary | None) -> dict[str, str]:
     found = {RUN_TAG: record.id, COMMAND_TAG: record.command, "bayesrun.version": record.version}
+    found |= {_PROVENANCE_TAGS[key]: value for key, value in record.provenance.items()}
+    found["mlflow.source.type"] = "LOCAL"
     lines = [f"**Failed:** {_markdown(record.error)}"] if record.error else []
     lines += map(_markdown, record.comparison.get("verdict", ()))
     if result:
@@ -87,6 +99,7 @@ def tags(record: Record, result: digest.Summary | None) -> dict[str, str]:
         lines += [f"**{w['code']}**: {_markdown(w['message'])}" for w in result["warnings"]]
         lines += [f"Check not made: {_markdown(reason)}" for reason in result["checks_not_made"]]
         found["bayesrun.warnings"] = " ".join(dict.fromkeys(w["code"] for w in result["warnings"]))
+    lines += map(_markdown, record.unsaved)
     found["mlflow.note.content"] = "  \n".join([*lines, _markdown(record.description)])[
         :_TAG_LENGTH
     ]

@@ -1,43 +1,109 @@
-"""Keeps an embedded SQLite store usable: created once, backed up to upgrade, repaired if moved."""
+"""The SQLite stores that bayesrun creates, and so may upgrade and repair. It changes no other."""
 
 import json
+import shutil
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlparse
 
-import mlflow
 from filelock import FileLock
 
 from bayesrun.tracking.address import sqlite_uri
+from bayesrun.tracking.entries import RUN_TAG
 
 ARTIFACTS = "mlflow-artifacts"
+_SECONDS_TO_WAIT = 60
 
 
-def artifact_root(database: Path) -> Path:
-    return database.parent / ARTIFACTS
+def created_at(database: Path) -> int | None:
+    """In milliseconds since 1970. It tells a store from a later one at the same path."""
+    if _is_empty(database):
+        return None
+    return int(_default_experiment(database, "creation_time") or 0)
 
 
-def lock(database: Path) -> FileLock:
-    return FileLock(database.with_name(f".{database.name}.lock"))
+def prepare(database: Path, notify: Callable[[str], None]) -> str | None:
+    """Returns the URI under which its artifacts go, or None if the store is not bayesrun's."""
+    import mlflow
 
-
-def prepare(database: Path) -> None:
     note = database.with_name(f".{database.name}.json")
-    current = {"mlflow": mlflow.__version__, "artifacts": artifact_root(database).as_uri()}
+    beside = (database.parent / ARTIFACTS).as_uri()
+    current = {"mlflow": mlflow.__version__, "artifacts": beside}
+    if not _is_empty(database):
+        recorded = _read_note(note)
+        if not recorded or not _was_created_here(database, [recorded["artifacts"], beside]):
+            return None
+        if recorded == current:
+            return beside
     database.parent.mkdir(parents=True, exist_ok=True)
-    with lock(database):
-        earlier = json.loads(note.read_bytes()) if note.exists() else {}
-        if not database.exists() or not database.stat().st_size:
-            _create(database)
-        elif earlier == current:
-            return
+    with FileLock(database.with_name(f".{database.name}.lock")):
+        if _is_empty(database):
+            _write_note(note, current)  # First, so that no one finds the store without it.
+            _create(database, beside)
+            return beside
+        recorded = _read_note(note)
+        if recorded["mlflow"] != current["mlflow"]:
+            _upgrade(database, recorded["mlflow"], notify)
+        if _has_moved(recorded["artifacts"], beside):
+            _move_artifacts(database, recorded["artifacts"], beside)
+            notify(f"{database} has moved, so the paths of its artifacts were updated.")
         else:
-            if earlier.get("mlflow") != current["mlflow"]:
-                _upgrade(database, earlier.get("mlflow", "earlier"))
-            if earlier.get("artifacts") != current["artifacts"]:
-                _move_artifacts(database)
-        (temporary := note.with_suffix(".new")).write_text(json.dumps(current))
-        temporary.replace(note)
+            current["artifacts"] = recorded["artifacts"]
+        _write_note(note, current)
+    return current["artifacts"]
+
+
+def _connect(database: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(database, timeout=_SECONDS_TO_WAIT))
+
+
+def _is_empty(database: Path) -> bool:
+    if not database.exists():
+        return True
+    with _connect(database) as connection:
+        return not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
+
+
+def _first_value(database: Path, query: str, *arguments: str) -> str | int | None:
+    with _connect(database) as connection:
+        try:
+            row = connection.execute(query, arguments).fetchone()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:  # That is, no such table.
+                raise
+            return None
+    return row[0] if row else None
+
+
+def _default_experiment(database: Path, column: str) -> str | int | None:
+    return _first_value(database, f"SELECT {column} FROM experiments WHERE experiment_id = 0")
+
+
+def _read_note(note: Path) -> dict[str, str]:
+    try:
+        written = json.loads(note.read_bytes())
+        return {key: str(written[key]) for key in ("mlflow", "artifacts")}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def _write_note(note: Path, contents: dict[str, str]) -> None:
+    (temporary := note.with_suffix(".new")).write_text(json.dumps(contents))
+    temporary.replace(note)
+
+
+def _was_created_here(database: Path, roots: list[str]) -> bool:
+    """The note is no proof: it outlives a replaced file, and 0.1.0 left one beside any store."""
+    first_run_is_foreign = _first_value(
+        database,
+        "SELECT NOT EXISTS (SELECT 1 FROM tags WHERE tags.run_uuid = runs.run_uuid AND key = ?) "
+        "FROM runs ORDER BY rowid LIMIT 1",
+        RUN_TAG,
+    )
+    location = _default_experiment(database, "artifact_location")
+    return location in [f"{root}/0" for root in roots] and not first_run_is_foreign
 
 
 def _scratch(database: Path) -> Path:
@@ -47,40 +113,59 @@ def _scratch(database: Path) -> Path:
     return database.with_name(f".{database.name}.scratch")
 
 
-def _create(database: Path) -> None:
+def _copy(source: Path, target: Path) -> None:
+    """In one transaction, and into the same file, which so keeps its owner and permissions."""
+    with _connect(source) as reading, _connect(target) as writing:
+        reading.backup(writing)
+
+
+def _create(database: Path, artifacts: str) -> None:
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     scratch = _scratch(database)
-    SqlAlchemyStore(sqlite_uri(scratch), artifact_root(database).as_uri()).engine.dispose()
-    scratch.replace(database)
+    SqlAlchemyStore(sqlite_uri(scratch), artifacts).engine.dispose()
+    _copy(scratch, database)
+    scratch.unlink()
 
 
-def _upgrade(database: Path, version: str) -> None:
-    from mlflow.store.db import utils
-    from sqlalchemy import create_engine
+def _upgrade(database: Path, version: str, notify: Callable[[str], None]) -> None:
+    from bayesrun.tracking import schema
 
-    engine = create_engine(sqlite_uri(database))
-    is_current = utils._get_schema_version(engine) == utils._get_latest_schema_revision()
-    engine.dispose()
-    if is_current:
+    if not schema.is_outdated(sqlite_uri(database)):
         return
-    scratch = _scratch(database)
-    for copy in (scratch, database.with_name(f"{database.name}.{version}.backup")):
-        with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(copy)) as target:
-            source.backup(target)
-    engine = create_engine(sqlite_uri(scratch))
-    utils._upgrade_db(engine)
-    engine.dispose()
-    scratch.replace(database)
+    scratch, backup = _scratch(database), database.with_name(f"{database.name}.{version}.backup")
+    for copy in (scratch, backup):
+        copy.touch()
+        shutil.copymode(database, copy)
+        _copy(database, copy)
+    schema.upgrade(sqlite_uri(scratch))
+    _copy(scratch, database)
+    scratch.unlink()
+    notify(f"{database} was upgraded from MLflow {version}. Its earlier state is in {backup.name}.")
 
 
-def _move_artifacts(database: Path) -> None:
+def local_path(uri: str) -> Path | None:
+    """The folder that an artifact location names, unless that is on a server."""
+    from urllib.request import url2pathname
+
+    parts = urlparse(uri)
+    return Path(url2pathname(parts.path)) if parts.scheme in ("", "file") else None
+
+
+def _has_moved(old: str, new: str) -> bool:
+    """Not if the files stayed behind, or if both paths lead to the same folder."""
+    before, after = local_path(old), local_path(new)
+    if old == new or not before or not after:
+        return False
+    return not before.exists() or (after.exists() and not after.samefile(before))
+
+
+def _move_artifacts(database: Path, old: str, new: str) -> None:
     """MLflow stores absolute paths, and its client cannot change them."""
-    root, marker = f"{artifact_root(database).as_uri()}/", f"/{ARTIFACTS}/"
-    with closing(sqlite3.connect(database, timeout=20)) as connection, connection:
-        connection.create_function("moved", 1, lambda uri: root + uri.rpartition(marker)[2])
+    with _connect(database) as connection, connection:
         for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
             connection.execute(
-                f"UPDATE {table} SET {column} = moved({column}) WHERE {column} LIKE ?",
-                [f"file:%{marker}%"],
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE substr({column}, 1, length(:old)) = :old",
+                {"old": f"{old}/", "new": f"{new}/"},
             )

@@ -6,87 +6,104 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from bayesrun.errors import BayesrunError
 from bayesrun.processes import Child, collect_seldom
 from bayesrun.results.record import Entry
 from bayesrun.tracking import address
+from bayesrun.tracking.failures import SYNC_LATER, diagnose
 
 if TYPE_CHECKING:
     from bayesrun.tracking.logbook import Logbook
 
 _SECONDS_TO_FINISH = 2.0
+_SECONDS_BEFORE_RETRY = 1.0
 
 
 @dataclass
 class Receipt:
-    logged: int = 0
+    logged: set[Path] = field(default_factory=set)
     page: str | None = None
     """In MLflow's UI, of what was logged last."""
-    errors: list[str] = field(default_factory=list)
+    errors: dict[str, str] = field(default_factory=dict)
+    """Each failure, with how to get the runs logged after all."""
+    notices: list[str] = field(default_factory=list)
+
+
+Listener: TypeAlias = Callable[[str], None]
 
 
 class Recorder:
-    """Logs in this process. `on_error` hears of a failure at once."""
+    """Logs in this process. The listeners hear of failures and notices at once."""
 
-    def __init__(self, uri: str, on_error: Callable[[str], None] | None = None) -> None:
-        self._uri, self._on_error = uri, on_error
+    def __init__(
+        self, uri: str, on_error: Listener | None = None, on_notice: Listener | None = None
+    ) -> None:
+        self._uri, self._on_error, self._on_notice = uri, on_error, on_notice
         self._receipt = Receipt()
         self._logbook: Logbook | None = None
-        self._is_down = False
+        self._is_down = self._is_patient = False
 
     def add_writer(self) -> None:
         """Where there are writer processes, start another."""
 
     def open(self, experiment: str) -> None:
-        self._attempt(lambda logbook: logbook.experiment_id(experiment))
+        self._attempt(lambda logbook, _: str(logbook.store.experiment(experiment).name))
 
     def log(self, entry: Entry) -> None:
-        if page := self._attempt(lambda logbook: logbook.log(entry)):
-            self._receipt.logged += 1
+        def log(logbook: "Logbook", is_retry: bool) -> str | None:
+            return logbook.log(replace(entry, is_new=False) if is_retry else entry)
+
+        if page := self._attempt(log):
+            self._receipt.logged.add(entry.folder.resolve())
             self._receipt.page = page
 
-    def _attempt(self, action: Callable[["Logbook"], str]) -> str | None:
+    def _attempt(
+        self, action: Callable[["Logbook", bool], str | None], *, is_retry: bool = False
+    ) -> str | None:
         if self._is_down:
             return None
         try:
-            with address.impatient():
+            with address.client_settings(patient=self._is_patient):
                 from bayesrun.tracking.logbook import Logbook
 
-                self._logbook = self._logbook or Logbook(self._uri)
-                return action(self._logbook)
+                self._logbook = self._logbook or Logbook(self._uri, self._notify)
+                return action(self._logbook, is_retry)
         except Exception as error:
-            # The product's own errors concern one folder or experiment; the rest, the whole store.
-            self._is_down = not isinstance(error, BayesrunError)
-            self._report(explain(error, self._uri))
-            return None
+            failure = diagnose(error, self._uri)
+        if failure.may_pass and not is_retry:
+            self._is_patient = True
+            time.sleep(_SECONDS_BEFORE_RETRY)
+            return self._attempt(action, is_retry=True)
+        if self._logbook:
+            with address.client_settings():
+                self._logbook.abandon()
+        self._is_down = failure.ends_logging
+        message = f"Cannot log to MLflow at {address.shown(self._uri)}: {failure.cause}."
+        self._report(address.redact(message, self._uri), failure.cure)
+        return None
 
-    def _report(self, message: str) -> None:
+    def _report(self, message: str, cure: str) -> None:
         if message not in self._receipt.errors:
-            self._receipt.errors.append(message)
+            self._receipt.errors[message] = cure
             if self._on_error:
                 self._on_error(message)
+
+    def _notify(self, message: str) -> None:
+        if message not in self._receipt.notices:
+            self._receipt.notices.append(message)
+            if self._on_notice:
+                self._on_notice(message)
 
     def finish(self, *, hurry: bool = False) -> Receipt:
         return self._receipt
 
     def close(self) -> None:
         pass
-
-
-def explain(error: Exception, uri: str) -> str:
-    cause = str(error).strip().split("\n")[0][:2000] or repr(error)
-    if address.is_server(uri) and any(
-        word in cause for word in ("onnection", "imed out", "timeout")
-    ):
-        cause = "the server is down or does not answer"
-    return address.redact(
-        f"Cannot log to MLflow at {address.shown(uri)}: {cause.rstrip('.')}.", uri
-    )
 
 
 class _Signal(Enum):
@@ -101,8 +118,8 @@ _Message: TypeAlias = str | Entry | _Signal
 class BackgroundRecorder(Recorder):
     """Logs in a child process, so that MLflow's second of start-up overlaps with the work."""
 
-    def __init__(self, uri: str, on_error: Callable[[str], None] | None = None) -> None:
-        super().__init__(uri, on_error)
+    def __init__(self, uri: str, on_error: Listener, on_notice: Listener) -> None:
+        super().__init__(uri, on_error, on_notice)
         self._writers = [Child(_serve, uri, on_error)]
         self._sent = 0
 
@@ -130,25 +147,27 @@ class BackgroundRecorder(Recorder):
                 ):
                     self._merge(writer.receive(), index)
             except EOFError:
-                self._report(f"The process that logs to MLflow died ({writer.end()}).")
+                self._report(f"The process that logs to MLflow died ({writer.end()}).", SYNC_LATER)
             writer.end()
         return self._receipt
 
     def _merge(self, receipt: Receipt, index: int) -> None:
-        self._receipt.logged += receipt.logged
+        self._receipt.logged |= receipt.logged
         if index == self._sent % len(self._writers):
             self._receipt.page = receipt.page
         if index == 0:  # The first writer reports its errors itself, at once.
-            self._receipt.errors += receipt.errors
-        for message in receipt.errors:
-            self._report(message)
+            self._receipt.errors |= receipt.errors
+        for message, cure in receipt.errors.items():
+            self._report(message, cure)
+        for message in receipt.notices:
+            self._notify(message)
 
     def close(self) -> None:
         for writer in self._writers:
             writer.end()
 
 
-def _serve(connection: Connection, uri: str, on_error: Callable[[str], None] | None) -> None:
+def _serve(connection: Connection, uri: str, on_error: Listener | None) -> None:
     inbox: queue.SimpleQueue[_Message] = queue.SimpleQueue()
     out_of_time = threading.Event()
 
@@ -163,7 +182,7 @@ def _serve(connection: Connection, uri: str, on_error: Callable[[str], None] | N
     threading.Thread(target=listen, daemon=True).start()
     # Collecting garbage while MLflow is imported and opened would double the time that takes.
     gc.disable()
-    with address.impatient():
+    with address.client_settings():
         import bayesrun.tracking.logbook  # noqa: F401
 
     recorder = Recorder(uri, on_error)

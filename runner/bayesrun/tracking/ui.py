@@ -12,21 +12,24 @@ from multiprocessing.connection import Connection
 from bayesrun.errors import BayesrunError
 from bayesrun.processes import Child
 from bayesrun.tracking import address
-from bayesrun.tracking.recorder import explain
+from bayesrun.tracking.failures import diagnose
 
 
-def serve(uri: str, port: int | None, on_ready: Callable[[str], None]) -> None:
+def serve(
+    uri: str, port: int | None, on_ready: Callable[[str], None], on_notice: Callable[[str], None]
+) -> None:
     """Runs until interrupted. A tracking server is its own UI, so that only gets a link."""
     if (database := address.sqlite_path(uri)) and not database.exists():
         raise BayesrunError(
             f"There is no store at {address.shown(uri)} yet. "
-            "Run an experiment first, such as: bayesrun -m experiment=locomotive"
+            "Run an experiment first, such as: bayesrun -m experiment=locomotive. "
+            "To refill a deleted store from the result folders: bayesrun sync"
         )
     if address.is_server(uri):
-        on_ready(address.ui_address(uri) + _latest_page(uri))
+        on_ready(address.ui_address(uri) + _latest_page(uri, on_notice))
         return
     port = _free_port(port)
-    server = Child(_run_server, uri, port, group=True)
+    server = Child(_run_server, uri, port, on_notice, group=True)
     try:
         page, problem = server.receive()
         while not problem and not _is_listening(port):
@@ -39,14 +42,15 @@ def serve(uri: str, port: int | None, on_ready: Callable[[str], None]) -> None:
         server.end()
 
 
-def _latest_page(uri: str) -> str:
+def _latest_page(uri: str, on_notice: Callable[[str], None]) -> str:
     try:
-        with address.impatient():
+        with address.client_settings():
             from bayesrun.tracking.logbook import Logbook
 
-            return Logbook(uri).latest_page()
+            return Logbook(uri, on_notice).latest_page()
     except Exception as error:
-        raise BayesrunError(explain(error, uri).replace("log to", "open")) from None
+        message = f"Cannot open MLflow at {address.shown(uri)}: {diagnose(error, uri).cause}."
+        raise BayesrunError(address.redact(message, uri)) from None
 
 
 def _is_listening(port: int) -> bool:
@@ -64,9 +68,11 @@ def _free_port(wanted: int | None) -> int:
     raise BayesrunError(f"Cannot use port {wanted}: {problem}. Choose another with --port.")
 
 
-def _run_server(connection: Connection, uri: str, port: int) -> None:
+def _run_server(
+    connection: Connection, uri: str, port: int, on_notice: Callable[[str], None]
+) -> None:
     try:
-        connection.send((_latest_page(uri), None))
+        connection.send((_latest_page(uri, on_notice), None))
     except BayesrunError as error:
         connection.send((None, str(error)))
     else:

@@ -12,7 +12,9 @@ from bayesrun.results.record import Record
 from bayesrun.tracking.entries import curve_keys, member_tag, safe_key
 
 _WORKFLOW = "workflowType=machine_learning"
-_MOST_CHARTS = 8
+_MOST_CHARTS, _MOST_COLUMNS = 8, 12
+_SHORT_TAG = 5000
+"""The most characters that MLflow 2.22 allows an experiment's tag."""
 
 
 def runs_page(experiment_id: str) -> str:
@@ -34,25 +36,52 @@ def sweep_page(experiment_ids: Sequence[str], sweep: str) -> str:
     return f"/#/compare-experiments/s?experiments={listed}&{_WORKFLOW}&viewStateShareKey={sweep}"
 
 
-def saved_view(summary: Record) -> tuple[str, str]:
-    """The key and value of the experiment's tag."""
+def view_tag(summary: Record) -> str:
+    return f"mlflow.sharedViewState.{summary.command}"
+
+
+def saved_view(summary: Record) -> str:
+    """Older servers read the state's keys from the top level, and newer ones from `state`."""
+    state = _state(summary, _MOST_CHARTS, _MOST_COLUMNS)
+    named = {"name": summary.name, "createdAt": summary.started, "state": _compact(state)}
+    return _compact(state | named)
+
+
+def short_view(summary: Record) -> str:
+    """For a server that refuses a long tag: no name, and as many charts and columns as fit."""
+    views = (
+        _compact(_state(summary, min(n, _MOST_CHARTS), n)) for n in range(_MOST_COLUMNS, -1, -1)
+    )
+    return next(view for view in views if len(view) <= _SHORT_TAG)
+
+
+def _compact(value: dict[str, Any]) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _state(summary: Record, most_charts: int, most_columns: int) -> dict[str, Any]:
     shown = summary.comparison
     lines = [curve_keys(name, curve) for name, curve in shown["curves"]]
     lines += [(safe_key(f"trace/{name}"), None) for name in shown["series"]]
     charts = [
         _chart(i, *keys, shown["runs"])
-        for i, keys in enumerate(list(dict.fromkeys(lines))[:_MOST_CHARTS])
+        for i, keys in enumerate(list(dict.fromkeys(lines))[:most_charts])
     ]
-    state = {
+    return {
         "searchFilter": _filter(summary.command),
         "selectedColumns": [
-            *(f"params.`{safe_key(key)}`" for key in shown["swept"][:12]),
-            *(f"metrics.`{safe_key(key)}`" for key in shown["metrics"][:12]),
+            *(f"params.`{safe_key(key)}`" for key in shown["swept"][:most_columns]),
+            *(f"metrics.`{safe_key(key)}`" for key in shown["metrics"][:most_columns]),
             "tags.`bayesrun.warnings`",
         ],
         "orderByKey": "tags.`bayesrun.run`",
         "orderByAsc": True,
         "runsHiddenMode": "SHOW_ALL",
+        # MLflow 2.22 fills in no defaults, and its page crashes without these.
+        "runsPinned": [],
+        "runsHidden": [],
+        "runsExpanded": {},
+        "groupsExpanded": {},
         "isAccordionReordered": True,
         "compareRunSections": [
             {
@@ -65,8 +94,6 @@ def saved_view(summary: Record) -> tuple[str, str]:
         ],
         "compareRunCharts": charts,
     }
-    view = {"name": summary.name, "createdAt": summary.started, "state": json.dumps(state)}
-    return f"mlflow.sharedViewState.{summary.command}", json.dumps(view)
 
 
 def _chart(index: int, heights: str, positions: str | None, runs: int) -> dict[str, Any]:

@@ -1,0 +1,109 @@
+"""Why logging failed, how far the failure reaches, and what would help."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from bayesrun.errors import BayesrunError
+from bayesrun.tracking import address
+
+SYNC_LATER = "To log them later: bayesrun sync"
+_PASSING = {408, 429, 500, 502, 503, 504}
+"""The replies that MLflow's client retries."""
+
+
+class StoreError(Exception):
+    """A store that must not be used as it is."""
+
+    def __init__(self, cause: str, cure: str) -> None:
+        super().__init__(cause, cure)
+        self.cause, self.cure = cause, cure
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+    cure: str = SYNC_LATER
+    """How to get the runs logged after all."""
+    ends_logging: bool = True
+    """False if it concerns one folder or experiment, and not the whole store."""
+    may_pass: bool = False
+    """The server answered, and asked for another try."""
+
+
+def diagnose(error: BaseException, uri: str) -> Failure:
+    import requests
+
+    chain = list(_chain(error))
+    words = str(error).strip().split("\n")[0][:2000].rstrip(".") or repr(error)
+    status = next(filter(None, map(_status, chain)), None) if address.is_server(uri) else None
+
+    def caused_by(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(link, kinds) for link in chain)
+
+    if isinstance(error, StoreError):
+        return Failure(error.cause, error.cure)
+    if isinstance(error, BayesrunError):
+        return Failure(words, ends_logging=False)
+    if caused_by(requests.exceptions.SSLError):
+        return _tls_failure(chain)
+    if caused_by(requests.ConnectionError, requests.Timeout):
+        return Failure("the server is down or does not answer")
+    if status == HTTPStatus.UNAUTHORIZED:
+        return Failure(
+            "the server did not accept your login (401)",
+            "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN. "
+            "Then run: bayesrun sync",
+        )
+    if status == HTTPStatus.FORBIDDEN:
+        return Failure(
+            "permission denied (403). The experiment may belong to someone else",
+            "Ask its owner for permission to edit it, or set MLFLOW_EXPERIMENT_NAME to a name of "
+            "your own. Then repeat the command with --resume.",
+            ends_logging=False,
+        )
+    if status in _PASSING:
+        reply = f"{status} {HTTPStatus(status).phrase}"
+        return Failure(f"the server keeps answering {reply}", may_pass=True)
+    return Failure(words)
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    """MLflow wraps the errors of its HTTP library."""
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _status(error: BaseException) -> int | None:
+    """The HTTP status of the reply that an error tells of."""
+    import requests
+    from mlflow.exceptions import MlflowException, RestException
+
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        return error.response.status_code
+    if isinstance(error, RestException):
+        return int(error.get_http_status_code())
+    if isinstance(error, MlflowException):
+        # These replies survive only in the words of urllib3 and of MLflow.
+        found = re.search(r"too many (\d{3}) error|with error code (\d{3})", str(error))
+        return int(found[1] or found[2]) if found else None
+    return None
+
+
+def _tls_failure(chain: list[BaseException]) -> Failure:
+    import ssl
+
+    for link in chain:
+        if isinstance(link, ssl.SSLCertVerificationError):
+            return Failure(
+                f"the server's certificate is not trusted ({link.verify_message.rstrip('.')})",
+                "If your team signs its own, set MLFLOW_TRACKING_SERVER_CERT_PATH to the signer's "
+                "certificate. Then run: bayesrun sync",
+            )
+    return Failure(
+        "no secure (TLS) connection could be made",
+        "Check whether the address starts with http or https, and whether the server wants "
+        "MLFLOW_TRACKING_CLIENT_CERT_PATH. Then run: bayesrun sync",
+    )
