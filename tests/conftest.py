@@ -8,7 +8,7 @@ import sys
 import pytest
 from filelock import FileLock
 
-import bayesrun.tracking  # noqa: F401 (turns MLflow's telemetry off)
+from bayesrun.tracking.local_store import prepare  # The import turns MLflow's telemetry off.
 from project import Project
 from servers import Server
 
@@ -30,8 +30,6 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def empty_store(tmp_path_factory):
-    from bayesrun.tracking.local_store import prepare
-
     database = tmp_path_factory.mktemp("store") / "mlflow.db"
     prepare(database, print)
     return database
@@ -41,6 +39,7 @@ def empty_store(tmp_path_factory):
 def stored(project, empty_store):
     """A project whose store exists already, which saves creating one."""
     shutil.copytree(empty_store.parent, project.outputs)
+    prepare(project.outputs / "mlflow.db", print)
     return project
 
 

@@ -1,6 +1,5 @@
 """How users' text is compared, and how numbers and text are shown."""
 
-import math
 import os
 import re
 import sys
@@ -8,16 +7,6 @@ import unicodedata
 import zlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
-
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-
-
-def decode(content: bytes) -> str:
-    """Raises ValueError if no encoding fits. Data is not prose, so odd text is no objection."""
-    from charset_normalizer import from_bytes
-
-    fits = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf, steps=1)
-    return str(min(fits, key=lambda fit: ENCODINGS.index(fit.encoding)))
 
 
 def fold(text: str) -> str:

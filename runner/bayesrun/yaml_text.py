@@ -35,11 +35,12 @@ def scalar(text: str) -> Any:
     return _WORDS.get(text.lower(), text)
 
 
-def loads(text: str, origin: str) -> Any:
+def loads(source: str | bytes, origin: str) -> Any:
     """Raises BayesrunError, naming `origin` and the line, for anything but one plain document."""
     try:
-        return _Builder(yaml.parse(text, yaml.CSafeLoader)).document()
+        return _Builder(yaml.parse(source, yaml.CSafeLoader)).document()
     except yaml.MarkedYAMLError as error:
+        text = source if isinstance(source, str) else source.decode(errors="replace")
         marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
         begun = f" ({error.context} from line {marks[-1].line + 1})" if error.context else ""
         place = f"{origin}, line {marks[0].line + 1}"
@@ -47,7 +48,12 @@ def loads(text: str, origin: str) -> Any:
             error.context or error.problem == _NO_MAPPING
         )
         raise BayesrunError(f"{place}: {error.problem}{begun}.{hint}") from None
-    except (yaml.YAMLError, UnicodeError):
+    except (yaml.YAMLError, UnicodeError) as error:
+        if isinstance(source, bytes) and "control" not in getattr(error, "reason", ""):
+            line = source.count(b"\n", 0, getattr(error, "position", 0)) + 1
+            raise BayesrunError(
+                f"{origin}, line {line}: this is not UTF-8. Save the file as UTF-8."
+            ) from None
         raise BayesrunError(f"{origin} holds control characters, so it is not YAML text.") from None
 
 
@@ -160,7 +166,11 @@ def dumps(mapping: Mapping[str, Any]) -> str:
     for key, value in mapping.items():
         # JSON is YAML, and is written a hundred times faster.
         as_json = json.dumps(value, ensure_ascii=False)
-        if len(as_json) > 5000 and as_json.isprintable() and not re.search(r"NaN|\$\{", as_json):
+        if (
+            len(as_json) > 5000
+            and as_json.isprintable()
+            and not re.search(r"NaN|Infinity|\$\{", as_json)
+        ):
             parts.append(f"{key}: {as_json}\n")
         else:
             flow = None if isinstance(value, dict | list) else False

@@ -17,13 +17,14 @@ ONE_RUN = "experiment=locomotive", "plots=false"
 SWEEP = "-m", *ONE_RUN, "level=0.5,0.9"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 # Each run's points in the chart titled curve/..., once it has `count` runs. Charts load in any
-# order, and MLflow draws every line twice.
+# order, and MLflow 3 draws every line twice.
 POSTERIORS = """count => {
     for (const chart of document.querySelectorAll('.js-plotly-plot')) {
         let card = chart;
         while (card && !/(curve|trace)[/]/.test(card.textContent)) card = card.parentElement;
         if (card?.textContent.match(/(curve|trace)[/]/)[1] != 'curve') continue;
-        const lines = (chart.data || []).filter((line, i) => i % 2 && line.x?.length > 1);
+        const drawn = (chart.data || []).filter(line => line.x?.length > 1);
+        const lines = [...new Map(drawn.map(line => [line.uuid, line])).values()];
         if (lines.length == count) return lines.map(line => [line.x, line.y]);
         return null;
     }

@@ -210,7 +210,7 @@ def test_references_cannot_multiply_without_limit(project):
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
         lambda text: f"{text}derived:\nlevel:\n".encode(),
-        lambda text: text.encode("cp1252"),
+        lambda text: f"# encoding: cp1252\n{text}".encode(),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: f"---\n{text}...\n".encode(),
         lambda text: text.replace("1000", "1e3").replace("60", "060").encode(),
@@ -220,3 +220,12 @@ def test_files_as_people_save_them(project, rewrite):
     project.write("saved.yml", rewrite(LOCOMOTIVE + "description: Züge\n"))
     assert mapping("saved.yml")["description"] == "Züge"
     assert mean("saved.yml") == pytest.approx(164.3056, abs=5e-5)
+
+
+def test_a_file_in_a_legacy_encoding_is_refused_by_line_and_runs_once_saved_as_utf8(project):
+    legacy = (LOCOMOTIVE + "description: Züge\n").encode("cp1252")
+    project.write("saved.yml", legacy)
+    with pytest.raises(BayesrunError, match=r"line 5: .*Save the file as UTF-8"):
+        mapping("saved.yml")
+    project.write("saved.yml", legacy.decode("cp1252").encode())
+    assert mapping("saved.yml")["description"] == "Züge"

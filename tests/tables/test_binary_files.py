@@ -6,7 +6,8 @@ import pytest
 
 from bayesrun import limits
 from bayesrun.errors import BayesrunError
-from bayesrun.tables import read_table
+from bayesrun.tables.read import read_table
+from tables.cells import labels, numbers
 
 BIRDS = [["Site", "Count"], ["A", 12], ["B", 7]]
 
@@ -38,17 +39,17 @@ def test_sheet_with_a_title_a_margin_and_a_total(workbook):
     rows = [[], [None, "Birds"], [], *([None, *row] for row in BIRDS), [None, "Total", 19]]
     table = read_table(workbook(Data=rows))
     assert (table.headers, table.lines.tolist()) == (["Site", "Count"], [5, 6])
-    assert (table.numbers(1).tolist(), table.labels(1)[1]) == ([12, 7], ["12", "7"])
+    assert (numbers(table, 1).tolist(), labels(table, 1)[1]) == ([12, 7], ["12", "7"])
 
 
 def test_stored_numbers_ignore_the_decimal_mark_of_text(workbook):
     table = read_table(workbook(Data=[["m"], [1.234], ["4,5"], [True], ["NA"]]))
-    np.testing.assert_array_equal(table.numbers(0), [1.234, 4.5, 1, np.nan])
+    np.testing.assert_array_equal(numbers(table, 0), [1.234, 4.5, 1, np.nan])
 
 
 def test_error_cells_are_not_blank(workbook):
     with pytest.raises(BayesrunError, match=r"row 4.*#DIV/0!"):
-        read_table(workbook(Data=[*BIRDS, ["C", "#DIV/0!"]])).numbers(1)
+        numbers(read_table(workbook(Data=[*BIRDS, ["C", "#DIV/0!"]])), 1)
 
 
 def test_choice_of_sheet(workbook):
@@ -79,14 +80,14 @@ def test_parquet(parquet):
         unused=[[1], [2], [], []],
     )
     table = read_table(path, decimal=",")
-    assert (table.labels(0)[0].tolist(), table.labels(0)[1]) == ([0, -1, 1], ["A", "B"])
-    assert table.labels(2)[1] == ["1", "2"]
-    np.testing.assert_array_equal(table.numbers(1), [0.1, np.nan, 1.234])
-    np.testing.assert_array_equal(table.numbers(3), [1, 0, np.nan])
+    assert (labels(table, 0)[0].tolist(), labels(table, 0)[1]) == ([0, -1, 1], ["A", "B"])
+    assert labels(table, 2)[1] == ["1", "2"]
+    np.testing.assert_array_equal(numbers(table, 1), [0.1, np.nan, 1.234])
+    np.testing.assert_array_equal(numbers(table, 3), [1, 0, np.nan])
 
 
 def test_parquet_without_rows(parquet):
-    assert len(read_table(parquet(m=pa.array([], pa.float64()))).numbers(0)) == 0
+    assert len(numbers(read_table(parquet(m=pa.array([], pa.float64()))), 0)) == 0
 
 
 def test_damaged_files(workbook, parquet):

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from bayesrun import limits
 from bayesrun.errors import BayesrunError
-from bayesrun.tables import read_table
+from bayesrun.tables.read import read_table
+from tables.cells import labels, numbers
 
 NAN = float("nan")
 FRUIT = ["apple", "pear", "blood orange"]
@@ -27,7 +28,7 @@ def read(tmp_path_factory):
 
 
 def last_column(table):
-    return table.numbers(len(table.headers) - 1)
+    return numbers(table, len(table.headers) - 1)
 
 
 @pytest.mark.parametrize("wanted", [[], ["x"], ["count"]])
@@ -62,7 +63,7 @@ def last_column(table):
         "A,12\nB,7\nC,19\n",
         "Birds\nA,12\nB,7\nC,19\n",
         "12\n7\n19\n",
-        "# birds\n12\n\n7\n19",
+        "# birds\n12\n\n7\n\n19",
         "12, 7, 19\n",
         "12,7,19",
         "12 7  19",
@@ -72,15 +73,15 @@ def last_column(table):
 def test_forms_of_one_table_agree(read, text, wanted):
     table = read(text, wanted=wanted)
     assert last_column(table).tolist() == [12, 7, 19]
-    assert table.has_header == ("count" in text.lower())
-    assert table.find("count" if table.has_header else "1") is not None
+    assert table.contents.has_header == ("count" in text.lower())
+    assert table.find("count" if table.contents.has_header else "1") is not None
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("word", ["é", "Größe", "€±½", "µg °C", "ñandú", "Œuf"])
 def test_encodings(read, word, encoding):
     table = read(f"{word};n\n{word}s;1\n".encode(encoding))
-    assert (table.headers[0], table.labels(0)[1]) == (word, [f"{word}s"])
+    assert (table.headers[0], labels(table, 0)[1]) == (word, [f"{word}s"])
 
 
 def test_named_encoding(read):
@@ -100,7 +101,8 @@ def test_named_encoding(read):
         ("a,m\nA,1.234\nB,7\n", {}, [1.234, 7]),
         ("1.234\n7\n", {}, [1.234, 7]),
         ("m\n4,5\n5,25\n", {}, [4.5, 5.25]),
-        ("m\n1 234\n2 500\n", {}, [1234, 2500]),
+        ("m\n7 234\n2 500\n", {}, [7234, 2500]),
+        ("m\n1 234\n2 500\n", {"separator": "none"}, [1234, 2500]),
         ("m\n1,234,567\n2,500\n", {}, [1234567, 2500]),
         ("Mass, kg\n4,5\n5,25\n", {"wanted": ["mass, kg"]}, [4.5, 5.25]),
         ("k,n\n4,5\n5,25\n", {}, [5, 25]),
@@ -140,7 +142,7 @@ def test_numbers(read, text, options, expected):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("a,m\nA,1\n\nB,about 3\n", {}, r"DATA.CSV, row 4, column 'm': 'about 3'.*\.missing"),
+        ("a,m\nA,1\n\nB,about 3\n", {}, r"DATA.CSV, row 4, column 'm': 'about 3'.*\.marks"),
         ('a,m\n"A\n\nB",1\nC,?\n', {}, "row 5"),
         ("a,m\nA,broken\nB,2\nC,3\n", {}, "row 2.*'broken'"),
         ("m\nbroken\n2\n3\n", {}, r"row 2.*'broken'.*\.header"),
@@ -202,13 +204,13 @@ def test_refusals(read, content, options, message):
     ],
 )
 def test_labels(read, text, expected):
-    codes, labels = read(text, wanted=["x"], known_labels=FRUIT).labels(0)
-    assert [labels[code] if code >= 0 else None for code in codes] == expected
+    codes, found = labels(read(text, wanted=["x"], known_labels=FRUIT), 0)
+    assert [found[code] if code >= 0 else None for code in codes] == expected
 
 
 def test_declared_labels_are_not_missing_totals_or_headers(read):
     table = read("x\nNone\ntotal\n", wanted=["x"], known_labels=["none", "x", "Total"])
-    assert table.labels(0)[1] == ["x", "None", "total"]
+    assert labels(table, 0)[1] == ["x", "None", "total"]
 
 
 @pytest.mark.parametrize("text", ["1\nmany\nmany", "many\n1\n1", "few, or none\n1\nfew, or none"])
@@ -218,18 +220,16 @@ def test_a_first_label_unlike_the_rest_is_kept(read, text):
 
 def test_an_error_cell_is_no_label(read):
     with pytest.raises(BayesrunError, match=r"row 3.*#REF!"):
-        read("Fruit\npear\n#REF!\n").labels(0)
-
-
-def test_rows_that_are_not_kept_may_hold_anything(read):
-    values = read("a,m\nA,1\nB,lost\n").numbers(1, np.array([True, False]))
-    np.testing.assert_array_equal(values, [1, NAN])
+        labels(read("Fruit\npear\n#REF!\n"), 0)
 
 
 def test_lines_totals_and_digest(read):
     text = "Birds\n\nSite,n\nA,1\n\nB,1\nC,2\nSum,4\n"
     table = read(text)
-    assert (table.lines.tolist(), table.total_lines.tolist()) == ([4, 6, 7], [8])
+    assert (table.lines.tolist(), table.contents.left_out) == (
+        [4, 6, 7],
+        ["row 8 was left out as a total"],
+    )
     assert table.digest == hashlib.sha256(text.encode()).hexdigest()
 
 
@@ -261,13 +261,13 @@ def test_limits(read, monkeypatch, limit):
 
 def test_rows_beyond_the_sample_and_the_first_block(read):
     table = read("a;m\n" + '"A\nB";1\nC\n' * 300_000 + "D;2,5\n")
-    assert (np.nansum(table.numbers(1)), table.lines[-1]) == (300_002.5, 900_002)
+    assert (np.nansum(numbers(table, 1)), table.lines[-1]) == (300_002.5, 900_002)
 
 
 def test_pandas_is_not_imported(tmp_path):
     (tmp_path / "a.csv").write_text("a;m\nA;4,5\nB;NA\n")
     code = (
-        "import sys, pathlib, bayesrun.tables as t; a = t.read_table(pathlib.Path('a.csv'));"
+        "import sys, pathlib, bayesrun.tables.read as t; a = t.read_table(pathlib.Path('a.csv'));"
         "a.labels(0); a.numbers(1); assert 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
@@ -303,6 +303,6 @@ def test_any_text_gives_a_table_or_our_error(read, pieces, header):
     try:
         table = read("".join(pieces), wanted=["x"], known_labels=FRUIT, header=header)
         for column in range(len(table.headers)):
-            assert len(table.labels(column)[0]) == len(table.numbers(column)) == len(table.lines)
+            assert len(labels(table, column)[0]) == len(numbers(table, column)) == len(table.lines)
     except BayesrunError:
         pass

@@ -17,7 +17,7 @@ _EPILOG = """commands:
   list        show the experiments, priors and likelihoods
   init NAME   write a commented starter NAME.yaml, or with experiment=OTHER a copy of that
   schema      print the JSON Schema of an experiment file
-  sync        log the runs whose logging failed or was cut short
+  sync        log the runs whose logging failed, or refill a deleted store
 
 keys, beside those of an experiment file:
   tracking.enabled=false   keep result folders only

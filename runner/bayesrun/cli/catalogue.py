@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 from bayesrun.cli import terminal
 from bayesrun.compose.library import SECTIONS, Library
 from bayesrun.errors import BayesrunError
-from bayesrun.model import sections
+from bayesrun.model import observations, sections
 from bayesrun.plugin import registry
 from bayesrun.plugin.contract import Plugin, parameter_fields
 from bayesrun.text import show
@@ -52,8 +52,8 @@ def schema() -> dict[str, Any]:
         sections.Outline,
         sections.AxisSpec,
         sections.TermOptions,
-        sections.InlineData,
-        sections.DataFile,
+        observations.InlineData,
+        observations.DataFile,
         sections.Simulation,
         sections.Predict,
         *(plugin for found in plugins.values() for plugin in found.values()),
@@ -91,8 +91,8 @@ def schema() -> dict[str, Any]:
         "likelihood": {"anyOf": [term, {"type": "array", "items": term}]},
         "observations": name_or(
             {"type": "array"},
-            named(sections.InlineData),
-            named(sections.DataFile),
+            named(observations.InlineData),
+            named(observations.DataFile),
             simulated | {"type": "object", "additionalProperties": False},
         ),
         "predict": named(sections.Predict),

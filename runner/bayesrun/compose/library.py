@@ -8,7 +8,7 @@ from bayesrun import limits, yaml_text
 from bayesrun.compose import editing
 from bayesrun.compose.safety import refuse_unsafe
 from bayesrun.errors import BayesrunError, suggest
-from bayesrun.text import at_home, decode, readable
+from bayesrun.text import at_home, readable
 
 SECTIONS = ("space", "prior", "likelihood", "observations")
 GROUPS = ("experiment", *SECTIONS)
@@ -121,9 +121,8 @@ class Library:
             try:
                 with path.open("rb") as file:
                     content = file.read(limits.EXPERIMENT_BYTES + 1)
-                text = decode(content[: limits.EXPERIMENT_BYTES])
             except ValueError:
-                raise BayesrunError(f"{path} is not text. Save it as UTF-8.") from None
+                raise BayesrunError(f"{str(path)!r} is not a file's name.") from None
             except OSError as error:
                 raise BayesrunError(f"Cannot read {path}: {error.strerror}.") from None
             if len(content) > limits.EXPERIMENT_BYTES:
@@ -131,7 +130,7 @@ class Library:
                     f"{path} is over the limit of {limits.EXPERIMENT_BYTES:,} bytes for an "
                     "experiment file. Put its data in a file: observations: {file: data.csv}."
                 )
-            written = yaml_text.loads(text, str(path))
+            written = yaml_text.loads(content, str(path))
             refuse_unsafe(written, key, str(path))
             self._read[cached] = self._anchored(written, key, path.parent)
         return self._read[cached]
@@ -143,6 +142,8 @@ class Library:
             return str(folder / at_home(value)) if is_file else value
         if key == "observations.file" and isinstance(value, str):
             return str(folder / at_home(value))
+        if key == "observations.file" and isinstance(value, list):
+            return [self._anchored(item, key, folder) for item in value]
         if key == "sweep" and isinstance(value, list):
             return [self._anchored(grid, key, folder) for grid in value]
         if key == "sweep" and isinstance(value, Mapping):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesrun import times
 from bayesrun.arrays import Array
 from bayesrun.figures import scales
 from bayesrun.figures.chart import Line, Mark, Panel, Style, band, dots, whiskers
@@ -121,21 +122,36 @@ def _course(solution: Solution, terms: Sequence[TermRows], rows: Array) -> _Cour
     bare = {name for term in terms for name in type(term.term.family).model_fields}
     name = min(numeric, key=lambda n: n in bare)
     x, is_smooth = columns[name], len(grouping + numeric) == 1
-    whole = not (x % 1).any()
+    title, origin, unit = _on_a_scale(solution, name, x)
+    drawn = (x - origin) / unit
+    is_placed = ~np.isnan(x)  # A row that did not need this cell may lack it.
+    whole = not (drawn[is_placed] % 1).any()
+    firsts = firsts[is_placed[firsts]]
     firsts = firsts[np.argsort(x[firsts], kind="stable")]
     firsts = firsts[spread(len(firsts), _MOST_PLACES)]
     at = {other: values[firsts] for other, values in columns.items()}
     if is_smooth and name not in _selecting(terms) and len(firsts) < _MOST_PLACES // 2:
-        between = np.linspace(x.min(), x.max(), _MOST_PLACES // 2)
+        between = np.linspace(np.nanmin(x), np.nanmax(x), _MOST_PLACES // 2)
         between = np.unique(between.round()) if whole and name in bare | {"row"} else between
         at = {other: np.full(len(between), values[0]) for other, values in at.items()}
         at[name] = between
-    return _Course(scales.spanning(name, x, whole=whole), at[name], at, x, is_smooth)
+    scale = scales.spanning(title, drawn[is_placed], whole=whole)
+    return _Course(scale, (at[name] - origin) / unit, at, drawn, is_smooth)
 
 
 def _text(solution: Solution, name: str, value: float) -> str:
-    is_label = name in solution.data.label_columns
-    return solution.model.vocabulary.labels[int(value)] if is_label else show(float(value))
+    return solution.data.text(name, value, 6)
+
+
+def _on_a_scale(solution: Solution, name: str, x: Array) -> tuple[str, float, float]:
+    """A column's title on an axis, and the origin and unit from which it is drawn."""
+    if (kind := solution.data.kinds.get(name)) not in ("date", "duration"):
+        return name, 0, 1
+    origin = np.nanmin(x) if kind == "date" else 0
+    units = {"days": times.DAY, "hours": times.HOUR, "seconds": times.SECOND}
+    unit = next((u for u, ticks in units.items() if np.nanmax(x) - origin >= 3 * ticks), "seconds")
+    since = f" since {times.show_date(origin)}" * (kind == "date")
+    return f"{name}, in {unit}{since}", origin, units[unit]
 
 
 def _predicted(

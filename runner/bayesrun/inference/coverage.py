@@ -47,6 +47,7 @@ def _cure(terms: Sequence[TermRows], data: Data, row: int) -> str:
     known = [label for condition in conditions for label in condition.labels]
     tested = {name for condition in conditions for name in condition.names}
     for name in sorted(tested & data.label_columns & data.columns.keys()):
-        if (label := data.vocabulary.labels[int(data.columns[name][row])]) not in known:
+        code = data.columns[name][row]
+        if not np.isnan(code) and (label := data.text(name, code)) not in known:
             return f"No where mentions {label!r}. {suggest(label, known)}"
     return "Widen a term's where, add a term, or leave the row out."

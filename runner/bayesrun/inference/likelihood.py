@@ -79,7 +79,7 @@ def _log_probability(
     rows: TermRows, family: Likelihood, scope: Scope, censored: Expression | bool
 ) -> Array:
     values = observed_values(rows.term, scope, rows.outcome_index)
-    if rows.term.options.between:
+    if censored and rows.term.options.between:
         return tails.log_between(family, *values)
     if censored is True:
         return tails.log_tail(family, values[0], upper=True)

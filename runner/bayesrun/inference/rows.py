@@ -8,7 +8,7 @@ import numpy as np
 from bayesrun import limits
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import BayesrunError, suggest
-from bayesrun.expression import Expression
+from bayesrun.expression import Expression, rounding
 from bayesrun.model.data import Data
 from bayesrun.model.model import Term
 from bayesrun.plugin.contract import offers
@@ -29,6 +29,7 @@ class Batch:
     columns: dict[str, Array]
     weights: Array
     censored: Expression | bool = False
+    """Whether only a bound is known or, for a term with `between`, only an interval."""
 
 
 def distinct(columns: Scope, count: int) -> tuple[Array, Array]:
@@ -55,7 +56,17 @@ def observed_values(term: Term, scope: Scope, outcome_index: Array | None) -> li
         return [outcome_index[values[0].astype(int)]]
     if term.family.support.whole and not all(item.name for item in term.observed):
         values = [np.where(np.abs(x - np.rint(x)) < 1e-9, np.rint(x), x) for x in values]
+    if term.options.between:
+        ends = zip(term.observed, values, (-np.inf, np.inf), strict=True)
+        return [_opened(end, x, limit, scope) for end, x, limit in ends]
     return values
+
+
+def _opened(end: Expression, values: Array, limit: float, scope: Scope) -> Array:
+    """An end of an interval that needs an empty cell is open."""
+    if not any(np.isnan(scope[name]).any() for name in end.names):
+        return values
+    return np.where(end.gaps(scope, {}).rows, limit, values)
 
 
 class TermRows:
@@ -72,6 +83,8 @@ class TermRows:
             self.outcome_index = np.full(len(data.vocabulary.labels), -1)
             self.outcome_index[[data.vocabulary.code(o) for o in outcomes]] = range(len(outcomes))
         self.covered = self._per_row(None if self.where else where) != 0
+        if term.key in data.withheld:
+            self.covered &= ~data.withheld[term.key]
         weights = self._per_row(term.options.weight)
         allowed = Range(0, whole=term.remembers)
         if term.options.weight and (bad := self.covered & ~allowed.holds(weights)).any():
@@ -91,6 +104,8 @@ class TermRows:
         self._censored_cells = censored if censored and censored.names & self.axes else None
         if censored and not self._censored_cells:
             self._censored_rows = self._per_row(censored)[self.origins] != 0
+        if term.options.between:
+            self._censored_rows = self._are_intervals()
         self.x: list[Array] | None = None
         """The observed values, once they are known to be in the family's support."""
         if not self.where and not any(item.names & self.axes for item in term.observed):
@@ -105,13 +120,23 @@ class TermRows:
         values = 1.0 if expression is None else expression.evaluate(scope, exact=True)
         return np.broadcast_to(values, self.data.rows)
 
+    def _are_intervals(self) -> Array:
+        """False for the rows whose ends are equal, which are exact observations."""
+        if any(end.names & self.axes for end in self.term.observed):
+            return np.ones(len(self.origins), dtype=bool)
+        scope = self.columns | dict(self.data.vocabulary.scope)
+        low, high = observed_values(self.term, scope, None)
+        is_exact = rounding.are_equal(low, high) & np.isfinite(low)
+        return np.broadcast_to(~is_exact, self.origins.shape)
+
     def _check_observed(self, values: list[Array]) -> None:
         family = self.term.family
-        if self.term.options.between:
-            if (bad := ~(values[0] < values[1])).any():
-                row = self.data.describe(self.origins[bad.argmax()])
-                raise BayesrunError(f"{row}: between needs its low end below its high end.")
-            return
+        if (
+            self.term.options.between
+            and (bad := self._censored_rows & ~(values[0] < values[1])).any()
+        ):
+            row = self.data.describe(self.origins[bad.argmax()])
+            raise BayesrunError(f"{row}: the low end of between is not below its high end.")
         for expression, x in zip(self.term.observed, values, strict=True):
             bad = x < 0 if family.outcomes() else ~family.support.holds(x)
             if not (bad := np.where(self._censored_rows, np.isnan(x), bad)).any():
@@ -143,8 +168,8 @@ class TermRows:
     @property
     def work(self) -> int:
         """How many evaluations each cell takes. A tail probability counts as several."""
-        tails = 2 * _TAIL_WORK if self.term.options.between else 1
-        return sum(len(b.weights) * (_TAIL_WORK if b.censored else tails) for b in self.all_batches)
+        tails = 2 * _TAIL_WORK if self.term.options.between else _TAIL_WORK
+        return sum(len(b.weights) * (tails if b.censored else 1) for b in self.all_batches)
 
     def batches(self, start: int, stop: int) -> list[Batch]:
         """The data's rows from start up to stop."""
@@ -184,7 +209,7 @@ class TermRows:
         if (
             not offers(family, "statistics")
             or self.x is None
-            or len(self.x) > 1
+            or family.parts() > 1
             or self._censored_cells
         ):
             return None

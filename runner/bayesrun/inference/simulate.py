@@ -33,8 +33,8 @@ class Simulator:
     def __init__(self, model: Model, given: Data, grid: Grid, prior: Belief | None) -> None:
         assert model.simulation
         self._model, self._given, self._grid, self._spec = model, given, grid, model.simulation
-        if given.rows_skipped:
-            raise BayesrunError(f"{given.skipped[0]}: a given value is empty.")
+        if given.withheld:
+            raise BayesrunError("observations.simulate.given: a value is empty. Give every one.")
         if prior is not None:
             self._cumulative = np.cumsum(prior.marginal(grid.names) * self._can_be_true())
             if not self._cumulative[-1] > 0:

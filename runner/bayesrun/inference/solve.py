@@ -26,10 +26,11 @@ from bayesrun.inference.summaries import plain, summarise, tidy
 from bayesrun.inference.trace import axis_columns, trace
 from bayesrun.model.experiment import section_as_written
 from bayesrun.model.model import Model
-from bayesrun.model.spelling import unmatched_labels
+from bayesrun.model.spelling import misspelt_rows, unmatched_labels
 
 HUGE = 6_000_000
 """Past this many cells, tables are overwritten as they are used, and only the posterior stays."""
+_MOST_NOTES = 20
 
 
 class Solution:
@@ -42,7 +43,9 @@ class Solution:
         for axis in self._space.values():
             axis.pop("prior", None)
         grid, self.data = declared_grid(model), model.load_data()
-        for message in unmatched_labels(model.expressions, self.data.labels_seen):
+        expressions, seen = model.expressions, self.data.labels_seen
+        slips = *unmatched_labels(expressions, seen), *misspelt_rows(expressions, seen, model.space)
+        for message in slips[:_MOST_NOTES]:
             self._findings.warn("label-unmatched", message)
         simulator = self._simulator(grid)
         truth = None
@@ -174,14 +177,10 @@ class Solution:
 
     def _check(self) -> None:
         findings, data = self._findings, self.data
-        if data.rows_skipped:
-            places = "; ".join(data.skipped) + "; ..." * (data.rows_skipped > len(data.skipped))
-            rows = "1 row was" if data.rows_skipped == 1 else f"{data.rows_skipped:,} rows were"
-            has_bins = any(term.options.between for term in self.model.terms)
-            bins = " For a bin with no upper end, write a huge number such as 1e99." * has_bins
+        if data.left_out:
             findings.warn(
                 "rows-skipped",
-                f"{rows} skipped for an empty cell in a column that is used: {places}.{bins}",
+                " ".join(data.left_out[:_MOST_NOTES]) + " ..." * (len(data.left_out) > _MOST_NOTES),
             )
         for name, quantity in self.quantities.items():
             if quantity.kind == "number" and np.isnan(quantity.moments.sd):

@@ -6,11 +6,14 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from bayesrun.errors import suggest
-from bayesrun.expression import Formula
+from bayesrun.expression import Expression, Formula
 from bayesrun.model.experiment import Experiment
+from bayesrun.model.observations import InlineData
 from bayesrun.model.problems import Problems
-from bayesrun.model.sections import InlineData, Simulation
-from bayesrun.model.sources import FileSource, InlineSource, Source
+from bayesrun.model.sections import Simulation
+from bayesrun.model.sources import Source
+from bayesrun.model.sources.files import FileSource
+from bayesrun.model.sources.inline import InlineSource
 
 
 class Columns:
@@ -18,17 +21,30 @@ class Columns:
         self._experiment, self._problems = experiment, problems
         self.bare_name = "observed" if "x" in experiment.space else "x"
         """Stands for the only column, whatever its header."""
+        observations = experiment.observations
+        self.of_marks = {} if isinstance(observations, Simulation) else observations.mark_columns
+        """The columns that `observations.marks` makes."""
         self.source = self._open(labels)
+        for name, marks in self.of_marks.items():
+            key = f"observations.marks.{name}"
+            if self.source.find(name) is not None or name in (*experiment.space, "row"):
+                problems.add(key, "a column or an axis already has this name")
+            for column in marks if isinstance(marks, dict) else ():
+                if self.find(column) is None:
+                    hint = suggest(column, self.source.columns)
+                    problems.add(key, f"there is no column {column!r}. {hint}")
 
     def _open(self, labels: Sequence[str]) -> Source:
         experiment, observations = self._experiment, self._experiment.observations
         if isinstance(observations, InlineData):
-            return InlineSource(observations.values, "observations", self.bare_name)
+            return InlineSource(observations.values, "observations", self.bare_name, observations)
         if isinstance(observations, Simulation):
             return self._given_columns(observations)
         names = {name for expression in experiment.expressions() for name in expression.names}
-        wanted = sorted(names - {*experiment.space, *experiment.outline.derived, "row"})
-        return FileSource(observations, wanted or [self.bare_name], labels)
+        others = {*experiment.space, *experiment.outline.derived, *self.of_marks, "row"}
+        wanted = sorted(names - others) or [self.bare_name]
+        takes_any_label = not any(term.family.outcomes() for term in experiment.terms)
+        return FileSource(observations, wanted, labels, takes_any_label)
 
     def _given_columns(self, simulation: Simulation) -> Source:
         key = "observations.simulate.given"
@@ -44,8 +60,10 @@ class Columns:
 
     def find(self, name: str) -> str | None:
         is_observed = not isinstance(self._experiment.observations, Simulation)
-        if name == self.bare_name and len(self.source.columns) == 1 and is_observed:
-            return self.source.columns[0]
+        if name in self.of_marks:
+            return name
+        if name == self.bare_name and self.source.only_column is not None and is_observed:
+            return self.source.only_column
         return self.source.find(name)
 
     def resolve(
@@ -55,6 +73,9 @@ class Columns:
         columns = {}
         for key, formula in formulas:
             visible = self._unknowns_visible_at(key)
+            for name in formula.tested_for_gaps if isinstance(formula, Expression) else ():
+                if name in (*visible, "row"):
+                    self._problems.add(key, f"missing takes a column, which {name} is not")
             if not key.startswith(("likelihood", "observations")):
                 for name in sorted(formula.names.difference(visible)):
                     self._problems.add(key, f"there is no axis {name!r}. {suggest(name, visible)}")
@@ -62,7 +83,7 @@ class Columns:
             for name in sorted(formula.names.difference(["row"], drawn)):
                 if name in visible:
                     # The only column may well be headed like the unknown that it tells of.
-                    if name in self.source.columns and len(self.source.columns) > 1:
+                    if name in self.source.columns and self.source.only_column is None:
                         self._problems.add(key, f"{name} is both an axis and a column. Rename one")
                 elif (column := self.find(name)) is not None:
                     columns[name] = column
@@ -82,7 +103,8 @@ class Columns:
         if name == self.bare_name:
             return (
                 f"say which column was observed: {', '.join(columns) or 'none is given'}. "
-                "Set observed in the likelihood, or observations.columns.x for a file"
+                "Set observed in the likelihood, or observations.columns.x for a file."
+                + self.source.hint()
             )
         hint = suggest(name, axes + columns)
         if isinstance(self._experiment.observations, Simulation):
@@ -92,4 +114,6 @@ class Columns:
             hint += f" To name a header, write observations.columns: {{{name}: {header}}}."
         if is_compared:
             hint += f" If it is a label, put it in quotes: '{name}'."
-        return f"there is no axis or column {name!r}. {hint}"
+        if name.lower() in ("inf", "infinity"):
+            hint += " For an open end of between, write null or .inf."
+        return f"there is no axis or column {name!r}. {hint}{self.source.hint()}"

@@ -1,71 +1,63 @@
 """The rows that a model uses, as arrays of numbers in which labels are codes."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Mapping
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from bayesrun import times
 from bayesrun.arrays import Array
-from bayesrun.errors import BayesrunError
-from bayesrun.expression import Expression, label_key
-from bayesrun.model.sources import Source
-from bayesrun.text import fold, show
-
-
-class Vocabulary:
-    """Gives each label a code. A spelling in the data joins the declared label it resembles."""
-
-    def __init__(self, declared: Iterable[str]) -> None:
-        self.labels = list(dict.fromkeys(declared))
-        self._codes = {label: code for code, label in enumerate(self.labels)}
-        self._alike: dict[str, list[int]] = {}
-        for label, code in self._codes.items():
-            self._alike.setdefault(_plain(label), []).append(code)
-        self.scope = {label_key(label): np.array(float(i)) for label, i in self._codes.items()}
-
-    def code(self, text: str) -> int:
-        if text not in self._codes:
-            alike = self._alike.setdefault(_plain(text), [])
-            if len(alike) > 1:
-                options = " or ".join(repr(self.labels[code]) for code in alike)
-                raise BayesrunError(f"The label {text!r} could be {options}. Spell it as one.")
-            if not alike:
-                alike.append(len(self.labels))
-                self.labels.append(text)
-            self._codes[text] = alike[0]
-        return self._codes[text]
-
-
-def _plain(label: str) -> str:
-    folded = fold(label)
-    whole = folded.removesuffix(".0")
-    return (whole.lstrip("0") or "0") if whole.isdigit() else folded
+from bayesrun.model.vocabulary import Vocabulary
+from bayesrun.tables.reading import CellKind
+from bayesrun.text import show
 
 
 @dataclass(frozen=True)
 class Data:
     name: str
     columns: dict[str, Array]
-    """Complete rows only, with `row`."""
-    label_columns: frozenset[str]
+    """The rows that some term can use, with `row`. NaN stands in empty cells that none needs."""
+    kinds: Mapping[str, CellKind]
+    """Of the names that do not hold numbers."""
     vocabulary: Vocabulary
     place: Callable[[int, str | None], str]
     """Where a row, and perhaps one column of it, stands in its source."""
-    skipped: list[str] = field(default_factory=list)
-    """The first few incomplete rows' places."""
     rows_skipped: int = 0
-    labels_seen: Mapping[str, list[str]] = field(default_factory=dict)
-    """Each column's labels, in rows kept or not."""
+    withheld: Mapping[str, Array] = field(default_factory=dict)
+    """By a term's key, the rows that it must pass over because of an empty cell."""
+    left_out: list[str] = field(default_factory=list)
+    """What the user is told of the rows that do not count, or not in full."""
+    labels_seen: Mapping[str, Counter[str]] = field(default_factory=dict)
+    """Each column's labels, in rows kept or not, and how many of the rows read for it have each."""
 
     @property
     def rows(self) -> int:
         return len(self.columns["row"])
 
+    @cached_property
+    def label_columns(self) -> frozenset[str]:
+        return frozenset(name for name, kind in self.kinds.items() if kind == "label")
+
+    def text(self, name: str, value: float, digits: int = 15) -> str:
+        if math.isnan(value):
+            return "empty"
+        match self.kinds.get(name):
+            case "label":
+                return self.vocabulary.labels[int(value)]
+            case "date":
+                return times.show_date(value)
+            case "duration":
+                return times.show_duration(value)
+        return show(float(value), digits)
+
     def show(self, name: str, value: float) -> str:
-        is_label = name in self.label_columns
-        return repr(self.vocabulary.labels[int(value)]) if is_label else show(float(value), 15)
+        """The same, with a label in quotes."""
+        is_label = name in self.label_columns and not math.isnan(value)
+        return repr(self.text(name, value)) if is_label else self.text(name, value)
 
     def describe(self, row: int) -> str:
         cells = [
@@ -83,62 +75,7 @@ class Data:
             if name in self.label_columns:
                 texts = [label.encode() for label in self.vocabulary.labels]
                 hashes = [hashlib.sha256(text).digest()[:8] for text in texts]
-                values = np.array(hashes, dtype="S8")[values.astype(int)]
+                codes = np.nan_to_num(values, nan=-1).astype(int)
+                values = np.array([*hashes, b""], dtype="S8")[codes]
             parts.append(hashlib.sha256(np.ascontiguousarray(values).data).digest())
         return hashlib.sha256(b"".join(sorted(parts))).hexdigest()
-
-
-def load(
-    source: Source,
-    columns: Mapping[str, str],
-    used: Collection[str],
-    label_names: Collection[str],
-    vocabulary: Vocabulary,
-    where: Expression | None,
-) -> Data:
-    """Read the `used` names, which `columns` maps to the source's, from the rows `where` keeps."""
-
-    seen: dict[str, list[str]] = {}
-
-    def read(name: str, keep: Array | None) -> Array:
-        if name == "row":
-            return np.arange(source.rows, dtype=float)
-        if name not in label_names:
-            return source.numbers(columns[name], keep)
-        codes, texts = source.labels(columns[name])
-        known = [*map(vocabulary.code, texts)]
-        seen[name] = [vocabulary.labels[code] for code in dict.fromkeys(known)]
-        return np.array([*known, np.nan])[codes]
-
-    keep, undecided = None, np.zeros(source.rows, dtype=bool)
-    if where is not None:
-        tested = {name: read(name, None) for name in where.names}
-        for values in tested.values():
-            undecided |= np.isnan(values)
-        keep = where.holds(tested | vocabulary.scope) | undecided
-        if source.rows and not keep.any():
-            raise BayesrunError(f"observations.where: no row of {source.name} has {where.source}.")
-    kept = np.arange(source.rows) if keep is None else np.flatnonzero(keep)
-    loaded = {name: read(name, keep)[kept] for name in sorted(used)}
-    incomplete = undecided[kept]
-    for values in loaded.values():
-        incomplete |= np.isnan(values)
-    # A skipped row keeps its number, so that a gap does not shift what `row` stands for.
-    loaded["row"] = np.arange(len(kept), dtype=float)
-    if incomplete.any():
-        if incomplete.all():
-            gaps = [columns[name] for name, values in loaded.items() if np.isnan(values).any()]
-            where_empty = " or ".join(gaps) or "a column that is used"
-            raise BayesrunError(f"Every row of {source.name} has an empty cell in {where_empty}.")
-        loaded = {name: values[~incomplete] for name, values in loaded.items()}
-    origins = kept[~incomplete]
-    return Data(
-        source.name,
-        loaded,
-        frozenset(label_names),
-        vocabulary,
-        lambda row, name: source.place(origins[row], columns.get(name or "")),
-        [source.place(row) for row in kept[incomplete][:3]],
-        int(incomplete.sum()),
-        seen,
-    )

@@ -10,11 +10,10 @@ import numpy as np
 from bayesrun import limits
 from bayesrun.errors import BayesrunError
 from bayesrun.expression import Expression, named
+from bayesrun.model.observations import DataFile, InlineData
 from bayesrun.model.problems import Problems
 from bayesrun.model.sections import (
     AxisSpec,
-    DataFile,
-    InlineData,
     Outline,
     Predict,
     Section,

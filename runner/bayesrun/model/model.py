@@ -10,19 +10,26 @@ import numpy as np
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError, suggest
 from bayesrun.expression import Expression, Formula, Kind
-from bayesrun.model import data
 from bayesrun.model.columns import Columns
+from bayesrun.model.data import Data
 from bayesrun.model.experiment import parse_experiment
 from bayesrun.model.fitting import fitted, prior_factors
-from bayesrun.model.kinds import check_kinds, find_label_names
+from bayesrun.model.kinds import check_kinds, find_kinds
+from bayesrun.model.loading import Loader
+from bayesrun.model.observations import DataFile
 from bayesrun.model.problems import Problems
-from bayesrun.model.sections import DataFile, Simulation
+from bayesrun.model.sections import Simulation
+from bayesrun.model.sources.inline import InlineSource
 from bayesrun.model.term import Term, check_can_be_simulated, check_options, complete
+from bayesrun.model.vocabulary import Vocabulary
 from bayesrun.model.written import experiment_as_written
 from bayesrun.plugin.contract import parameters
 from bayesrun.plugin.fields import Lookup, to_cell, to_label
+from bayesrun.times import Zone, from_iso
 
 __all__ = ["Model", "Term"]
+_ABOUT_THE_OUTCOME = ("observed", "between", "censored", "weight")
+_EXAMPLES = {"date": "2026-01-31", "duration": "01:30:00"}
 
 
 class Model:
@@ -31,9 +38,9 @@ class Model:
     def __init__(self, mapping: Mapping[str, Any]) -> None:
         self.experiment = experiment = parse_experiment(mapping)
         self.outline, self.space = experiment.outline, experiment.space
-        self.vocabulary = data.Vocabulary(experiment.labels())
+        self.vocabulary = Vocabulary(experiment.labels())
         problems = Problems()
-        columns = Columns(experiment, self.vocabulary.labels, problems)
+        self._columns = columns = Columns(experiment, self.vocabulary.labels, problems)
         self.source = columns.source
 
         self._unfitted = [complete(t, self.space, columns, problems) for t in experiment.terms]
@@ -50,8 +57,17 @@ class Model:
         self.expressions = expressions = [
             (key, f) for key, f in self._formulas() if isinstance(f, Expression)
         ]
-        self.label_names = find_label_names(experiment, self.terms, expressions)
-        self._kinds = check_kinds(experiment, self.terms, expressions, self.label_names, problems)
+        stored = {n: column for n, column in self.column_of.items() if n not in columns.of_marks}
+        self._kinds = find_kinds(
+            experiment, self.terms, [e for _, e in expressions], self.source, stored
+        )
+        self.label_names = frozenset(n for n, kind in self._kinds.items() if kind == "label")
+        self._derived_kinds, dates = check_kinds(
+            experiment, self.terms, expressions, self._kinds, problems
+        )
+        self._dates = {text: date for text in dates if (date := from_iso(text))}
+        for text, (ticks, _) in self._dates.items():
+            self.vocabulary.define_date(text, ticks)
         for term in self.terms:
             with problems.at(term.key):
                 check_options(term, self.space)
@@ -72,7 +88,7 @@ class Model:
         return frozenset().union(*(lookup.names for lookup in lookups))
 
     def kind(self, derived: str) -> Kind:
-        return self._kinds[derived]
+        return self._derived_kinds[derived]
 
     def derived_names(self, derived: str) -> frozenset[str]:
         """The axes and earlier quantities that a derived one needs, however indirectly."""
@@ -81,12 +97,11 @@ class Model:
     def derived_axes(self, derived: str) -> frozenset[str]:
         return self._needs[derived].intersection(self.space)
 
-    def load_data(self) -> data.Data:
+    def load_data(self) -> Data:
         """The rows given. For a simulation these are its `given` columns."""
-        used = self._term_names & self.column_of.keys()
-        loaded = data.load(
-            self.source, self.column_of, used, self.label_names, self.vocabulary, self._filter
-        )
+        loader = Loader(self._columns, self.column_of, self._kinds, self.vocabulary)
+        loaded = loader.load(self.terms, self._filter)
+        self._check_zones(loader.zones)
         self._check_given_labels(loaded)
         return loaded
 
@@ -129,17 +144,43 @@ class Model:
             with problems.at(f"predict.given.{name}"):
                 if name not in known:
                     raise ValueError(f"the likelihood uses no such column. {suggest(name, known)}")
-                is_label = name in self.label_names
-                number = self.vocabulary.code(to_label(value)) if is_label else to_cell(value)
-                given[name] = np.array(number, dtype=float)
+                given[name] = np.array(self._given_value(name, value), dtype=float)
+        for key, formula in self._formulas() if any(map(np.isnan, given.values())) else ():
+            if key.startswith("likelihood") and key.rpartition(".")[2] not in _ABOUT_THE_OUTCOME:
+                for name, lacks in formula.gaps(given | self.vocabulary.scope, {}).lacking.items():
+                    if lacks:
+                        problems.add(f"predict.given.{name}", f"{key} needs a value here")
         return given
 
-    def _check_given_labels(self, loaded: data.Data) -> None:
+    def _given_value(self, name: str, value: Any) -> float:
+        kind = self._kinds.get(name, "number")
+        if value is None:
+            return np.nan
+        if kind in ("date", "duration"):
+            cell = InlineSource([value], f"predict.given.{name}", name).read(name, kind, None)
+            if cell.unreadable[0]:
+                raise ValueError(f"{value!r} is not a {kind} such as {_EXAMPLES[kind]}")
+            return float(cell.values[0])
+        return self.vocabulary.code(to_label(value)) if kind == "label" else to_cell(value)
+
+    def _check_zones(self, of_columns: Mapping[str, frozenset[Zone]]) -> None:
+        for key, expression in self.expressions:
+            zones = {zone for name in expression.names for zone in of_columns.get(name, ())}
+            zones |= {self._dates[text][1] for text in expression.labels if text in self._dates}
+            if {"none", "offset"} <= zones:
+                raise BayesrunError(
+                    f"{key}: some of its times have an offset from UTC and some have none, so "
+                    "they cannot be compared. Give each one, as in '2026-01-31T00:00+01:00'."
+                )
+
+    def _check_given_labels(self, loaded: Data) -> None:
         """A label that neither the experiment nor its data has is a typing slip."""
         labels = self.vocabulary.labels
         for name in sorted(self.given.keys() & self.label_names & loaded.columns.keys()):
-            label, seen = labels[int(self.given[name])], loaded.columns[name]
-            known = [*self.experiment.labels(), *(labels[int(code)] for code in np.unique(seen))]
+            if np.isnan(self.given[name]):
+                continue
+            label, seen = labels[int(self.given[name])], loaded.labels_seen[name]
+            known = [*self.experiment.labels(), *(text for text, rows in seen.items() if rows)]
             if loaded.rows and label not in known:
                 raise BayesrunError(
                     f"predict.given.{name}: no row has the label {label!r}. {suggest(label, known)}"

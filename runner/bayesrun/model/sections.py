@@ -11,20 +11,22 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     PlainValidator,
     StrictBool,
-    StrictInt,
     field_validator,
     model_validator,
 )
 
 from bayesrun import limits
+from bayesrun.expression import Expression, parse
 from bayesrun.plugin.fields import (
     ConditionField,
     ExpressionField,
     Label,
     Number,
     brief,
+    to_expression,
     to_label,
     to_number,
 )
@@ -160,6 +162,29 @@ def _check_steps(start: float, stop: float, step: float) -> None:
         )
 
 
+def _to_end(value: object) -> Expression | None:
+    """An end of an interval. None stands for an open one, until its side is known."""
+    if isinstance(value, float) and math.isinf(value):
+        return parse(float(value))
+    return None if value is None else to_expression(value)
+
+
+def _to_interval(value: object) -> list[Expression]:
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError(f"should be a list of two ends, [low, high], not {brief(value)}")
+    low, high = map(_to_end, value)
+    return [low or parse(-math.inf), high or parse(math.inf)]
+
+
+Interval: TypeAlias = Annotated[
+    list[Expression],
+    PlainValidator(
+        _to_interval, json_schema_input_type=tuple[float | str | None, float | str | None]
+    ),
+    PlainSerializer(lambda ends: [end.source for end in ends]),
+]
+
+
 class TermOptions(Section):
     """What every likelihood term takes, beside its family's parameters."""
 
@@ -167,35 +192,13 @@ class TermOptions(Section):
     where: ConditionField | None = None
     weight: ExpressionField | None = None
     censored: ConditionField | None = None
-    between: Annotated[list[ExpressionField], Field(min_length=2, max_length=2)] | None = None
+    between: Interval | None = None
 
     @model_validator(mode="after")
     def _between_stands_alone(self) -> Self:
         if self.between and (self.observed or self.censored):
             raise ValueError("between takes the place of observed and censored")
         return self
-
-
-class InlineData(Section):
-    """Observations written in the file: a list, or a mapping from column name to list."""
-
-    values: Any
-
-
-class DataFile(Section):
-    """Observations in a CSV, TSV, text, xlsx or Parquet file."""
-
-    file: Annotated[str, BeforeValidator(str)]
-    columns: dict[Label, Label] = {}
-    sheet: StrictInt | Label | None = None
-    missing: Annotated[
-        list[Label], BeforeValidator(lambda marks: marks if isinstance(marks, list) else [marks])
-    ] = []
-    where: ExpressionField | None = None
-    header: StrictBool | Annotated[StrictInt, Field(ge=1)] | None = None
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    encoding: str | None = None
 
 
 class Simulation(Section):
@@ -245,6 +248,17 @@ class Outline(Section):
         if not 0 < level < 1:
             raise ValueError(f"must lie between 0 and 1, as 0.9 does, not {show(level)}")
         return level
+
+    @field_validator("derived")
+    @classmethod
+    def _know_one_another(cls, derived: dict[str, Expression]) -> dict[str, Expression]:
+        """A comparison allows for more rounding in a derived value than in an axis's."""
+        return {
+            name: Expression(item.source, derived=item.names.intersection(derived))
+            if item.names & derived.keys()
+            else item
+            for name, item in derived.items()
+        }
 
     @field_validator("name")
     @classmethod

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from bayesrun.model.experiment import Experiment, Observations, section_as_written
-from bayesrun.model.sections import InlineData, Simulation
+from bayesrun.model.observations import InlineData
+from bayesrun.model.sections import Simulation
 from bayesrun.model.term import Term
 from bayesrun.plugin.contract import as_written, parameters
 
@@ -46,7 +47,8 @@ def _term(term: Term) -> dict[str, Any]:
 
 def _observations(observations: Observations) -> dict[str, Any]:
     if isinstance(observations, InlineData):
-        return {"values": observations.values}
+        options = observations.model_dump(exclude={"values"}, exclude_defaults=True)
+        return {"values": observations.values} | options
     if isinstance(observations, Simulation):
         return {"simulate": {"seed": 0, "histories": 1} | section_as_written(observations)}
     return section_as_written(observations)

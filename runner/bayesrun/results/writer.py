@@ -13,15 +13,15 @@ import numpy as np
 from bayesrun import figures, yaml_text
 from bayesrun.inference.curves import curve
 from bayesrun.inference.solve import Solution
-from bayesrun.model.data import Data
 from bayesrun.model.model import Model
-from bayesrun.model.sections import DataFile
+from bayesrun.model.observations import DataFile
 from bayesrun.plugin.contract import Likelihood, as_written
 from bayesrun.results.extras import dispensable
+from bayesrun.results.kept_data import KEPT_DATA, keep_data
 from bayesrun.results.record import Record
 from bayesrun.results.spreadsheet import inert, write_csv, write_inert
 
-KEPT_DATA = "data.parquet"
+_MLFLOW_TYPES = {"label": "string", "date": "datetime"}
 _WHOLE_AXIS = 100_000
 _MOST_ROWS = 1_000_000
 
@@ -37,13 +37,12 @@ def write_result(
     experiment = model.as_written()
     if isinstance(model.experiment.observations, DataFile):
         with dispensable(folder / KEPT_DATA, record.unsaved):
-            _keep_data(data, folder / KEPT_DATA)
-            experiment["observations"] = {"file": KEPT_DATA}
+            experiment["observations"] = keep_data(data, folder, model.space)
     with dispensable(folder / "experiment.yaml", record.unsaved):
         write_experiment(experiment, folder)
     record.dataset = {"name": data.name, "rows": data.rows, "digest": data.digest}
     record.dataset["columns"] = {
-        name: "string" if name in data.label_columns else "double"
+        name: _MLFLOW_TYPES.get(data.kinds.get(name, ""), "double")
         for name in data.columns
         if name != "row"
     }
@@ -88,22 +87,6 @@ def _marginals(solution: Solution) -> Iterator[tuple[object, ...]]:
         yield from zip(repeat(inert(axis.name)), shown, mass.tolist(), strict=False)
 
 
-def _keep_data(data: Data, path: Path) -> None:
-    """Skipped rows stay, empty, so that the copy gives the same row numbers and warning."""
-    import pyarrow
-    import pyarrow.parquet
-
-    count = data.rows + data.rows_skipped
-    columns = {"row": pyarrow.array(np.arange(count))}
-    for name in data.columns.keys() - {"row"}:
-        values = np.full(count, np.nan)
-        values[data.columns["row"].astype(int)] = data.columns[name]
-        columns[name] = pyarrow.array(values, mask=np.isnan(values))
-        if name in data.label_columns:
-            columns[name] = pyarrow.array(data.vocabulary.labels).take(columns[name].cast("int64"))
-    pyarrow.parquet.write_table(pyarrow.table(dict(sorted(columns.items()))), path)
-
-
 def _evidence_of(solution: Solution) -> str:
     """A hash of what was observed and of whether it has a density or a mass."""
     data, described, names = solution.data, set(), {"row"}
@@ -116,6 +99,10 @@ def _evidence_of(solution: Solution) -> str:
         ]
         described.add(repr((sources, bool(is_mass), term.family.is_proper())))
         names |= {name for item in expressions if item for name in item.names}
+    # Where terms leave out different rows, it matters how many of them explain each.
+    uses = np.sum([rows.covered for rows in solution.problem.terms], axis=0)
+    if data.withheld and np.ptp(uses):
+        described.add(hashlib.sha256(uses.data).hexdigest())
     observed = data
     if data.columns.keys() - names:
         observed = replace(data, columns={n: v for n, v in data.columns.items() if n in names})

@@ -106,8 +106,14 @@ def _with_absolute_path(mapping: dict[str, Any]) -> dict[str, Any]:
     observations = mapping["observations"]
     if not (isinstance(observations, dict) and "file" in observations):
         return mapping
-    path = at_home(str(observations["file"])).absolute()
-    return mapping | {"observations": observations | {"file": str(path)}}
+    written = observations["file"]
+    paths = [
+        str(at_home(str(p)).absolute())
+        for p in (written if isinstance(written, list) else [written])
+    ]
+    return mapping | {
+        "observations": observations | {"file": paths if len(paths) > 1 else paths[0]}
+    }
 
 
 def prepare_worker(plugins: Iterable[Path], threads: int | None) -> None:

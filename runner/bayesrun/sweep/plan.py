@@ -12,7 +12,7 @@ from bayesrun import __version__
 from bayesrun.compose.runs import Choice, Composer
 from bayesrun.errors import BayesrunError
 from bayesrun.model.model import Model
-from bayesrun.model.sources import FileSource
+from bayesrun.model.sources.files import FileSource
 from bayesrun.plugin import registry
 from bayesrun.request import Request
 from bayesrun.results.record import Record

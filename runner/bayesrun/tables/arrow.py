@@ -36,15 +36,5 @@ def matches(values: Texts, pattern: str) -> Array:
     return to_numpy(pc.match_substring_regex(values, f"^(?:{pattern})$"))
 
 
-def starts_with(values: Texts, letters: bytes) -> Array:
-    """Which values may start with one of the letters: a quick sieve to put before a pattern."""
-    _, offsets, characters = values.buffers()
-    if not characters:
-        return np.zeros(len(values), np.bool_)
-    starts = np.frombuffer(offsets, np.int32)[values.offset :][: len(values)]
-    firsts = np.frombuffer(characters, np.uint8).take(starts, mode="clip")
-    return np.isin(firsts, list(letters), kind="sort")
-
-
 def among(values: Texts, options: Iterable[str]) -> Array:
     return to_numpy(pc.is_in(values, value_set=texts(options)))

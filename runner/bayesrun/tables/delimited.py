@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from bayesrun import limits
+from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
 from bayesrun.tables.arrow import Texts, matches, take, texts, to_numpy
-from bayesrun.tables.grid import SAMPLE_ROWS, Grid
+from bayesrun.tables.encoding import decode
+from bayesrun.tables.grid import Grid
 from bayesrun.tables.hints import Hints
+from bayesrun.tables.reading import SAMPLE_ROWS
 from bayesrun.tables.separator import find_separator, named_separator
-from bayesrun.text import decode
 
 SAMPLE_BYTES = 65_536
 LINE_END, UNUSED = "\x1e", "\x1f"
@@ -23,11 +25,18 @@ CONTROLS_TO_SPACES = bytes.maketrans(b"\x00\x1a\x1e\x1f", b"    ")
 
 
 def read_delimited(
-    data: bytes, hints: Hints, separator: str | None, decimal: str | None, encoding: str | None
+    data: bytes,
+    hints: Hints,
+    separator: str | None,
+    decimal: str | None,
+    encoding: str | None,
+    layout: str | None,
 ) -> Grid:
     if max(data.count(b"\n"), data.count(b"\r")) > limits.ROWS + SAMPLE_ROWS:
         raise BayesrunError(f"it has more than {limits.ROWS:,} rows, the limit. Use fewer.")
-    data = _to_utf8(data, encoding)
+    text, guessed_encoding = decode(data, encoding)
+    data = _to_utf8(text)
+    del text
     declared = re.match(rb'"?sep=([\t ,:;|])"?[\t ,;]*(?=\n)', data, re.IGNORECASE)
     if declared:
         data = data[declared.end() :]
@@ -37,24 +46,32 @@ def read_delimited(
         separator = declared[1].decode()
     else:
         sample = data[:SAMPLE_BYTES].decode(errors="ignore").split("\n")
-        separator = find_separator(sample[:-1] or sample, hints, decimal)
-    return _split(data, separator)
+        separator = find_separator(sample[:-1] or sample, hints, decimal, layout)
+    top = data[:SAMPLE_BYTES].split(b"\n")[:-1]
+    return replace(
+        _split(data, separator),
+        guessed_encoding=guessed_encoding,
+        quotes_first_cells=all(line.startswith(b'"') for line in top if line.strip()),
+        quoted_blank_lines=_quoted_blank_lines(data),
+    )
 
 
-def _to_utf8(data: bytes, encoding: str | None) -> bytes:
+def _quoted_blank_lines(data: bytes) -> Array:
+    if not (data.startswith(b'""\n') or b'\n""\n' in data):
+        return np.zeros(0, int)
+    return np.flatnonzero([line == b'""' for line in data.split(b"\n")]) + 1
+
+
+def _to_utf8(text: str) -> bytes:
     """The text with Unix line ends, one of them last."""
-    try:
-        text = data.decode(encoding) if encoding else decode(data)
-        data = text.removeprefix("\ufeff").encode()
-        if len(re.findall(r"[\x00-\x08\x0e-\x1f]", text[:4096])) > 1 + len(text[:4096]) / 30:
-            raise UnicodeError
-    except (LookupError, ValueError):
+    if len(re.findall(r"[\x00-\x08\x0e-\x1f]", text[:4096])) > 1 + len(text[:4096]) / 30:
         raise BayesrunError(
-            f"it is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as CSV, "
-            "xlsx or Parquet, or name its encoding in observations.encoding."
-        ) from None
+            "it is not text. Save it as CSV, xlsx or Parquet, or name its encoding in "
+            "observations.encoding."
+        )
+    data = text.removeprefix("\ufeff").encode(errors="replace")
     if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.translate(CONTROLS_TO_SPACES) + (b"" if data.endswith(b"\n") else b"\n")
 
 

@@ -1,6 +1,6 @@
 """The cells of a text file or a sheet, before anything is known of what they mean."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from bayesrun.arrays import Array
 from bayesrun.tables.arrow import Texts, take, to_numpy
+from bayesrun.tables.reading import SAMPLE_ROWS
 
-SAMPLE_ROWS = 1_000
 SAMPLE_CELLS = 20_000
 COLUMNS = 16_384
 
@@ -31,6 +31,12 @@ class Grid:
     lines: Array
     typed: Array | None = None
     separator: str | None = None
+    guessed_encoding: str | None = None
+    quotes_first_cells: bool = False
+    """Whether every line starts with a quote."""
+    blank_lines: Array = field(default_factory=lambda: np.zeros(0, int))
+    quoted_blank_lines: Array = field(default_factory=lambda: np.zeros(0, int))
+    """Lines of just `""`, which is how an empty cell is written so that it is not overlooked."""
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -51,10 +57,13 @@ class Grid:
     def as_line(self, row: list[str]) -> str:
         return (self.separator or ",").join(row).rstrip(self.separator or ",")
 
-    def column(self, index: int) -> Column:
-        places = np.where(self.widths > index, self.starts + index, len(self.cells) - 1)
-        typed = np.zeros(len(self), np.bool_) if self.typed is None else self.typed[places]
+    def at(self, places: Array) -> Column:
+        typed = np.zeros(len(places), np.bool_) if self.typed is None else self.typed[places]
         return Column(take(self.cells, places), typed)
+
+    def column(self, index: int, rows: Array | slice = slice(None)) -> Column:
+        is_there = self.widths[rows] > index
+        return self.at(np.where(is_there, self.starts[rows] + index, len(self.cells) - 1))
 
     @property
     def filled(self) -> Array:
@@ -72,4 +81,16 @@ class Grid:
         return counts
 
     def without_blank_rows(self) -> Self:
-        return self.rows(self.count(self.filled) > 0)
+        is_blank = self.count(self.filled) == 0
+        return replace(self.rows(~is_blank), blank_lines=self.lines[is_blank])
+
+    def with_empty_rows(self, lines: list[int]) -> Self:
+        if not lines:
+            return self
+        places = np.searchsorted(self.lines, lines)
+        return replace(
+            self,
+            starts=np.insert(self.starts, places, 0),
+            widths=np.insert(self.widths, places, 0),
+            lines=np.insert(self.lines, places, lines),
+        )

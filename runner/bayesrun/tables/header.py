@@ -6,13 +6,18 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from itertools import zip_longest
 
-from bayesrun.tables.grid import Grid
+from bayesrun.errors import BayesrunError
+from bayesrun.tables.grid import Column, Grid
 from bayesrun.tables.hints import ERROR_CELL, Hints
 from bayesrun.text import fold
 
 # "about 30", "6O", "60 kg" or "?": more likely a mistyped observation than a column's name.
 SPOILT_NUMBER = re.compile(
     rf"(\S+ )?\W*\d[\d.,]*\W*|\W*\d.*|\W+|{ERROR_CELL}|(?i:unknown|missing|-?inf(inity)?)"
+)
+USUAL_HEADERS = re.compile(
+    r"(answer|response|reply|result|outcome|status|state|label|value|class|category|group|type|"
+    r"choice|vote|observation|observed|data|flip|toss|draw|colou?r|flavou?r|x|y|v1)s?"
 )
 
 
@@ -23,6 +28,32 @@ def find_header(grid: Grid, hints: Hints) -> tuple[int | None, int]:
     if header is None:
         return top.header_by_shape()
     return header, header + 1
+
+
+def check_header_of_labels(grid: Grid, first: int, column: Column, hints: Hints) -> list[str]:
+    """Above a single column of labels, a word could be the header or one more label.
+
+    Raises BayesrunError if nothing tells which. Returns a note if little does.
+    """
+    above = [i for i in range(first) if not hints.is_comment(grid.as_line(grid.row(i)))]
+    labels = [
+        c for c in column.cells.unique().to_pylist() if hints.kind(c) not in ("empty", "missing")
+    ]
+    has_labels = any(hints.kind(label) in ("label", "word") for label in labels)
+    is_numeric = any(hints.kind(label) in ("number", "time") for label in labels)
+    if not above or not hints.takes_any_label or not has_labels or is_numeric:
+        return []
+    row, line = grid.row(above[-1]), grid.lines[above[-1]]
+    word = next(filter(None, reversed(row)))
+    is_unlike_data = len(row) > 1 and not row[0]
+    if hints.count_wanted(row) or USUAL_HEADERS.fullmatch(fold(word)) or is_unlike_data:
+        return []
+    if len(labels) > 1 and all(label[0].isupper() != word[0].isupper() for label in labels):
+        return [f"row {line} ({word[:60]!r}) was taken as the header, not as an observation"]
+    raise BayesrunError(
+        f"{word[:60]!r} in row {line} could be the header or an observation. Set "
+        f"observations.header to {line} for the first, or to false for the second."
+    )
 
 
 def _lower_half(cells: Sequence[str]) -> Sequence[str]:
@@ -44,20 +75,26 @@ class _Top:
         self.columns: list[int] = []
         self.numeric: set[int] = set()
         self.labelled: set[int] = set()
+        self.timed: set[int] = set()
         for column, cells in enumerate(zip_longest(*top, fillvalue="")):
             # Titles and the header are at the top, so a column is judged by its lower half.
             if 2 * sum(map(bool, _lower_half(cells))) >= len(_lower_half(cells)):
                 self.columns.append(column)
             present = _lower_half([c for c in cells if hints.kind(c) not in ("empty", "missing")])
             kinds = Counter(map(hints.kind, present))
-            if 2 * kinds["number"] >= max(kinds["word"], 1):
+            if 2 * kinds["number"] >= max(kinds["word"] + kinds["time"], 1):
                 self.numeric.add(column)
+            if 2 * kinds["time"] >= max(kinds["word"], 1):
+                self.timed.add(column)
             if not hints.labels.isdisjoint(map(fold, present)):
                 self.labelled.add(column)
 
     def is_data(self, row: list[str]) -> bool:
         if len(self.columns) > 1 and self.reach(row) == 0 and self.hints.kind(row[0]) == "word":
             return False
+        times = (c for c, cell in enumerate(row) if self.hints.kind(cell) == "time")
+        if self.timed and not self.timed.isdisjoint(times):
+            return True
         return any(
             (column in self.numeric and self.hints.kind(cell) in ("number", "missing"))
             or (column in self.labelled and self.hints.kind(cell) in ("label", "number", "missing"))

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from bayesrun.tables.arrow import Texts, take, texts, to_numpy
+from bayesrun.tables.dates import looks_like
+from bayesrun.tables.marks import Marks
 from bayesrun.tables.notation import is_number
 from bayesrun.text import fold
 
-Kind = Literal["empty", "missing", "number", "label", "word"]
+Kind = Literal["empty", "missing", "number", "time", "label", "word"]
 
 MISSING_MARKS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none")
 ERROR_CELL = r"#[A-Z][A-Z0/_]+[!?]|Err:\d+"
@@ -19,7 +22,17 @@ def header_key(name: str) -> str:
 
 
 class Hints:
-    def __init__(self, wanted: Sequence[str], labels: Sequence[str], missing: Sequence[str]):
+    def __init__(
+        self,
+        wanted: Sequence[str],
+        labels: Sequence[str],
+        missing: Sequence[str],
+        marks: Sequence[str],
+        takes_any_label: bool,
+    ):
+        self.marks = Marks(marks)
+        self.takes_any_label = takes_any_label
+        """False if the experiment lists every label that can be observed."""
         # A small whole number is a column's position. A larger one, such as a year, is a header.
         positions = {name for name in wanted if re.fullmatch(r"[1-9]\d?", name)}
         self.names = {header_key(name) for name in wanted if name not in positions}
@@ -33,9 +46,18 @@ class Hints:
             return "empty"
         if folded in self._folded_missing:
             return "missing"
-        if is_number(folded):
+        if is_number(folded) or (self.marks and is_number(self.marks.bare(cell))):
             return "number"
-        return "label" if folded in self.labels else "word"
+        if folded in self.labels:
+            return "label"
+        return "time" if looks_like(cell.strip()) else "word"
+
+    def without_marks(self, cells: Texts) -> Texts:
+        if not self.marks:
+            return cells
+        encoded = cells.dictionary_encode()
+        bare = texts(map(self.marks.bare, encoded.dictionary.to_pylist()))
+        return take(bare, to_numpy(encoded.indices))
 
     def is_value(self, cell: str) -> bool:
         return self.kind(cell) in ("number", "label")

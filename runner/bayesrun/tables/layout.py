@@ -1,76 +1,104 @@
 """From a grid of cells to named columns of observations."""
 
-from collections import Counter
-from dataclasses import replace
+import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow.compute as pc
 
-from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
-from bayesrun.tables.arrow import Texts, among, matches, starts_with, take, to_numpy
-from bayesrun.tables.grid import COLUMNS, SAMPLE_ROWS, Grid
-from bayesrun.tables.header import find_header
+from bayesrun.tables import reshape
+from bayesrun.tables.arrow import among, matches
+from bayesrun.tables.contents import Contents, totals_note
+from bayesrun.tables.grid import COLUMNS, Grid
+from bayesrun.tables.header import check_header_of_labels, find_header
 from bayesrun.tables.hints import Hints, header_key
-from bayesrun.tables.table import Contents
-
-TOTAL = r"(?i)(grand |sub[- ]?)?(totals?|sum)\s*(:.*|\(.*\):?|[=,;\s][-\d.,\s]+)?"
-
-
-def find_totals(cells: Texts, hints: Hints) -> Array:
-    """Which cells label their row as a total. A label that the experiment declares does not."""
-    places = np.flatnonzero(starts_with(cells, b"GgSsTt"))
-    places = places[matches(take(cells, places), TOTAL)]
-    totals = np.zeros(len(cells), np.bool_)
-    found = pc.utf8_lower(take(cells, places))
-    totals[places] = ~among(found, hints.labels)
-    if among(found, {"grand total"} - hints.labels).any():  # Excel's subtotals read "North Total".
-        totals |= to_numpy(pc.ends_with(cells, " Total"))
-    return totals
+from bayesrun.tables.reading import SAMPLE_ROWS
+from bayesrun.tables.totals import find_totals
 
 
-def lay_out(grid: Grid, hints: Hints, header: bool | int | None) -> Contents:
+def lay_out(
+    grid: Grid,
+    hints: Hints,
+    header: bool | int | None,
+    layout: str | None,
+    totals: Sequence[int | str] | None,
+) -> Contents:
     if not len(grid):
         raise BayesrunError("it is empty. Save the data again, or name another file.")
-    index, first = _locate_header(grid, hints, header)
-    names = [] if index is None else grid.row(index)
-    if names and grid.separator == " " and names[0] == "#":
-        names = names[1:]
-    elif names and header_key(names[0].lstrip("# ")) in hints.names:  # As numpy.savetxt writes it.
-        names[0] = names[0].lstrip("# ")
+    series_lines = None
+    if layout == "rows":
+        start = _stated_header(grid, hints, header or True)[0] or 0
+        grid, series_lines = reshape.transposed(
+            _without_remarks(grid.rows(slice(start, None)), hints)
+        )
+        header = header is not False
+    index, first = _locate_header(grid, hints, header, is_list=layout == "list")
+    names = [] if index is None else _names(grid, index, hints)
     body = _without_remarks(grid.rows(slice(first, None)), hints)
-    is_total = body.count(find_totals(body.cells, hints)) > 0
-    if len(names) < 2 and is_total[-2:].tolist() == [True, False]:
-        _refuse_total_on_two_rows(body.rows(slice(-2, None)))
-    totals, body = body.lines[is_total], body.rows(~is_total)
-    if len(body) == 1 and len(names) < 2 and _is_list(body, hints):
-        places = body.starts[0] + np.arange(body.widths[0])
-        body = replace(body.rows(np.zeros_like(places)), starts=places, widths=np.ones_like(places))
-        body = body.without_blank_rows()
+    if layout == "list":
+        names = [grid.as_line(names)] if names else []
+    elif names and _has_row_names(body, len(names)):
+        names.insert(0, "")
+
+    is_total = find_totals(body.column, int(body.widths.max(initial=0)), body.lines, hints, totals)
+    left_out = totals_note(body.lines[is_total], "column" if series_lines else "row")
+    body = body.rows(~is_total)
+    is_list = layout == "list" or (len(names) < 2 and reshape.is_one_line_list(body, hints))
+    if is_list:
+        body = reshape.as_one_column(body)
     width = len(names) or _usual_width(body)
     _check_widths(body, width)
     names += [""] * (width - len(names))
-    filled = body.filled if "" in names else np.empty(0)
-    kept = [
-        column
-        for column, name in enumerate(names)
-        if name or filled[body.starts[body.widths > column] + column].any()
-    ]
-    top = body.rows(slice(SAMPLE_ROWS))
+    kept = _columns_in_use(body, names)
+    row_names = _row_names(body, names, kept) if index is not None else frozenset()
+    if header is None and len(kept) - len(row_names) == 1:
+        left_out += check_header_of_labels(
+            grid, first, body.column(kept[-1], slice(SAMPLE_ROWS)), hints
+        )
+    blank_lines = (
+        [] if is_list else _blank_lines(body, None if index is None else grid.lines[index])
+    )
+    if len(kept) == 1 or series_lines:
+        body, blank_lines = body.with_empty_rows(blank_lines), []
     return Contents(
         headers=[names[column] or str(column + 1) for column in kept],
         has_header=index is not None,
         lines=body.lines,
-        total_lines=totals,
-        column=lambda place: body.column(kept[place]),
-        top_of_column=lambda place: top.column(kept[place]),
+        column=lambda place, rows: body.column(kept[place], rows),
+        row_names=row_names,
+        left_out=left_out,
+        blank_lines=blank_lines,
+        series_lines=series_lines and [series_lines[column] for column in kept],
         separator=grid.separator,
+        guessed_encoding=grid.guessed_encoding,
     )
 
 
-def _locate_header(grid: Grid, hints: Hints, header: bool | int | None) -> tuple[int | None, int]:
-    if header is None:
-        return find_header(grid, hints)
+def _locate_header(
+    grid: Grid, hints: Hints, header: bool | int | None, *, is_list: bool
+) -> tuple[int | None, int]:
+    """The index of the header row, if there is one, and of the first row of data."""
+    if header is not None:
+        return _stated_header(grid, hints, header)
+    if not is_list:
+        index, first = find_header(grid, hints)
+        if index is None and first and _heads_named_rows(grid, first, hints):
+            return first - 1, first
+        return index, first
+    titles = reshape.count_titles(grid, hints)
+    return titles - 1 if titles else None, titles
+
+
+def _heads_named_rows(grid: Grid, first: int, hints: Hints) -> bool:
+    """One word right above two columns is a title, unless the first column names the rows."""
+    above = grid.row(first - 1)
+    is_heading = len(above) == 1 and not hints.is_comment(above[0]) and not hints.wants_later_column
+    body = grid.rows(slice(first, None))
+    return is_heading and _has_row_names(body, 1) and body.lines[0] == grid.lines[first - 1] + 1
+
+
+def _stated_header(grid: Grid, hints: Hints, header: bool | int) -> tuple[int | None, int]:
     if isinstance(header, bool):
         plain = (
             i for i, row in enumerate(grid.sample()) if not hints.is_comment(grid.as_line(row))
@@ -83,6 +111,15 @@ def _locate_header(grid: Grid, hints: Hints, header: bool | int | None) -> tuple
     return index, index + 1
 
 
+def _names(grid: Grid, index: int, hints: Hints) -> list[str]:
+    names = grid.row(index)
+    if grid.separator == " " and names[0] == "#":
+        return names[1:]
+    if header_key(names[0].lstrip("# ")) in hints.names:  # As numpy.savetxt writes it.
+        names[0] = names[0].lstrip("# ")
+    return names
+
+
 def _without_remarks(body: Grid, hints: Hints) -> Grid:
     """Among the data, only `# words` alone on a row is surely a comment."""
     firsts = body.column(0).cells
@@ -93,20 +130,54 @@ def _without_remarks(body: Grid, hints: Hints) -> Grid:
     return body
 
 
-def _refuse_total_on_two_rows(last: Grid) -> None:
-    label = "".join(last.row(0))
-    if not any(map(str.isdigit, label)):
-        raise BayesrunError(
-            f"row {last.lines[1]} could be an observation, or the total that {label!r} "
-            "announces above it. Delete the total and its label."
-        )
+def _has_row_names(body: Grid, named: int) -> bool:
+    """R writes each row's name first, and gives that column no header.
+
+    A separator inside a value lengthens rows too, so that must be ruled out.
+    """
+    if not len(body) or (body.widths != named + 1).any():
+        return False
+    rows = body.sample()
+    firsts = [row[0] for row in rows]
+    if not all(firsts) or len(set(firsts)) < len(rows) or not body.count(body.filled, named).any():
+        return False
+    if body.separator not in (",", " ") or body.quotes_first_cells:
+        return True
+    is_numbered = all(map(str.isdecimal, firsts))
+    if body.separator == " ":
+        return is_numbered and (named > 1 or len({row[1] for row in rows}) > 1)
+    could_be_split = (re.search(r"\d,\d", ",".join(row[1:])) for row in rows)
+    return is_numbered and not all(could_be_split)
 
 
-def _is_list(body: Grid, hints: Hints) -> bool:
-    """Whether the only row, such as `60, 30, 90`, holds the values of one column."""
-    kinds = Counter(map(hints.kind, body.row(0)[:SAMPLE_ROWS]))
-    fewest, most = sorted([kinds["number"], kinds["label"]])
-    return not hints.wants_later_column and most > kinds["word"] + fewest
+def _columns_in_use(body: Grid, names: list[str]) -> list[int]:
+    filled = body.filled if "" in names else np.empty(0)
+    return [
+        column
+        for column, name in enumerate(names)
+        if name or filled[body.starts[body.widths > column] + column].any()
+    ]
+
+
+def _row_names(body: Grid, names: list[str], kept: list[int]) -> frozenset[int]:
+    """A first column with no header and no repeats is a data frame's index."""
+    if len(kept) < 2 or kept[0] != 0 or names[0] not in ("", "Unnamed: 0"):
+        return frozenset()
+    firsts = body.column(0, slice(SAMPLE_ROWS)).cells
+    return frozenset({0} if len(firsts.unique()) == len(firsts) else ())
+
+
+def _blank_lines(body: Grid, header_line: int | None) -> list[int]:
+    """Those among the data, unless they only space it out."""
+    if not len(body):
+        return []
+    top, bottom = header_line or body.lines[0], body.lines[-1]
+    blank = body.blank_lines[(body.blank_lines > top) & (body.blank_lines < bottom)]
+    spacing = np.diff(np.searchsorted(blank, body.lines))
+    if len(spacing) and spacing.min() == spacing.max() > 0:
+        blank = blank[:0]
+    quoted = body.quoted_blank_lines
+    return list(np.union1d(blank, quoted[quoted > (header_line or 0)]).tolist())
 
 
 def _usual_width(body: Grid) -> int:
@@ -116,7 +187,10 @@ def _usual_width(body: Grid) -> int:
 
 def _check_widths(body: Grid, width: int) -> None:
     if width > COLUMNS:
-        raise BayesrunError(f"it has more than {COLUMNS:,} columns. Put each value on a row.")
+        raise BayesrunError(
+            f"it has more than {COLUMNS:,} columns. If its values run along rows, set "
+            "observations.layout to list or rows."
+        )
     # Where spaces separate the cells, a short row does not show which of them is missing.
     wrong = body.widths != width if body.separator == " " else body.widths > width
     if wrong.any() and body.separator != " ":
@@ -125,6 +199,7 @@ def _check_widths(body: Grid, width: int) -> None:
         row = wrong.argmax()
         raise BayesrunError(
             f"row {body.lines[row]} has {body.widths[row]} cells, but the table has {width} "
-            "columns. Put quotes around a value that holds the separator, or set "
-            "observations.separator or observations.header."
+            "columns. Put quotes around a value that holds the separator, give every column a "
+            "header, or set observations.separator or observations.header. If all the cells are "
+            "values of one list, set observations.layout: list."
         )

@@ -1,45 +1,62 @@
 """Parquet files."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bayesrun import limits
+from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
-from bayesrun.tables.arrow import Texts, take, texts
-from bayesrun.tables.grid import SAMPLE_ROWS, Column
+from bayesrun.tables.arrow import Texts, take, texts, to_numpy
+from bayesrun.tables.contents import Contents, totals_note
+from bayesrun.tables.grid import Column
 from bayesrun.tables.hints import Hints
-from bayesrun.tables.layout import find_totals
-from bayesrun.tables.table import Contents
+from bayesrun.tables.totals import find_totals
 
 
-def read_parquet(data: bytes, hints: Hints) -> Contents:
+def read_parquet(data: bytes, hints: Hints, totals: Sequence[int | str] | None) -> Contents:
     try:
         table = _read_within_limits(pq.ParquetFile(pa.BufferReader(data)))
-        words = {
-            i: _as_text(table[i])
-            for i, kind in enumerate(table.schema.types)
-            if not _is_typed(kind)
-        }
         headers = [name.strip() for name in table.column_names]
+        indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
     except (pa.ArrowException, OSError, ValueError) as error:
         raise BayesrunError(
             f"it is not a readable Parquet file ({error}). Save it again."
         ) from None
-    is_total = np.zeros(len(table), np.bool_)
-    for cells in words.values():
-        is_total |= find_totals(cells, hints)
-    rows = np.flatnonzero(~is_total)
 
-    def column(index: int, count: int | None = None) -> Column:
-        chosen = rows[:count]
-        needed = table[index][: chosen.max(initial=-1) + 1]
-        cells = words[index] if index in words else _as_text(needed)
-        return Column(take(cells, chosen), np.full(len(chosen), index not in words))
+    def column(index: int, rows: Array) -> Column:
+        values = table[index].combine_chunks()
+        cells = _as_text(values if len(rows) == len(values) else take(values, rows))
+        return Column(cells, np.full(len(rows), _is_typed(values.type)))
 
-    totals = np.flatnonzero(is_total) + 1
-    return Contents(headers, True, rows + 1, totals, column, lambda i: column(i, SAMPLE_ROWS))
+    every = np.arange(len(table))
+    is_total = find_totals(
+        lambda index, rows: column(index, every[rows]),
+        len(headers),
+        every + 1,
+        hints,
+        [] if totals is None and _is_kept_by_a_run(table) else totals,
+    )
+    kept = every[~is_total]
+    return Contents(
+        headers,
+        has_header=True,
+        lines=kept + 1,
+        column=lambda index, rows: column(index, kept[rows]),
+        row_names=frozenset(i for i, name in enumerate(table.column_names) if name in indexes),
+        left_out=totals_note(every[is_total] + 1),
+    )
+
+
+def _is_kept_by_a_run(table: pa.Table) -> bool:
+    """A run's copy of its data numbers the rows in `row`, and holds observations only."""
+    if table.column_names.count("row") != 1 or table["row"].type != pa.int64():
+        return False
+    numbers = table["row"].combine_chunks()
+    return not numbers.null_count and np.array_equal(to_numpy(numbers), np.arange(len(table)))
 
 
 def _read_within_limits(file: pq.ParquetFile) -> pa.Table:
@@ -59,7 +76,7 @@ def _read_within_limits(file: pq.ParquetFile) -> pa.Table:
         if (size := size + batch.nbytes) > limits.DATA_BYTES:
             raise too_big
         batches.append(batch)
-    return pa.Table.from_batches(batches, file.schema_arrow)
+    return pa.Table.from_batches(batches, file.schema_arrow).combine_chunks()
 
 
 def _is_typed(kind: pa.DataType) -> bool:
@@ -68,10 +85,11 @@ def _is_typed(kind: pa.DataType) -> bool:
     )
 
 
-def _as_text(values: pa.ChunkedArray) -> Texts:
+def _as_text(values: pa.Array) -> Texts:
     try:
         cells = values.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # Lists and such may stay, if unused.
         return pa.repeat(texts(["#VALUE!"])[0], len(values))
-    cells = pa.concat_arrays([texts([]), *cells.chunks])
+    if pa.types.is_duration(values.type):  # The cast gives a bare count of ticks.
+        cells = pc.binary_join_element_wise(cells, *texts([values.type.unit, " "]))
     return pc.utf8_trim_whitespace(pc.coalesce(cells, texts([""])[0]))

@@ -10,6 +10,7 @@ from bayesrun.tables.delimited import read_delimited
 from bayesrun.tables.hints import Hints
 from bayesrun.tables.layout import lay_out
 from bayesrun.tables.table import Table
+from bayesrun.text import readable
 
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
@@ -25,6 +26,11 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Sequence[str] = (),
+    marks: Sequence[str] = (),
+    layout: str | None = None,
+    totals: Sequence[int | str] | None = None,
+    date_formats: Sequence[str] = (),
+    takes_any_label: bool = False,
 ) -> Table:
     """Read a CSV, TSV, plain list, xlsx or Parquet file. An option left as None is worked out.
 
@@ -32,7 +38,7 @@ def read_table(
     have them. `header` is False for none, True for the first row, or a line. Lines and sheets
     count from 1.
     """
-    hints = Hints(wanted, known_labels, missing)
+    hints = Hints(wanted, known_labels, missing, marks, takes_any_label)
     suffix = path.suffix.lower()
     try:
         if decimal not in (None, ".", ","):
@@ -41,19 +47,28 @@ def read_table(
         if data.startswith(b"PK\x03\x04") or suffix == ".xlsx":
             from bayesrun.tables.workbook import read_workbook
 
-            contents = lay_out(read_workbook(data, hints, sheet), hints, header)
+            contents = lay_out(read_workbook(data, hints, sheet), hints, header, layout, totals)
         elif data[:4] == data[-4:] == b"PAR1" or suffix == ".parquet":
             from bayesrun.tables.parquet import read_parquet
 
-            contents = read_parquet(data, hints)
+            if layout:
+                raise BayesrunError("it names its own columns. Remove observations.layout.")
+            contents = read_parquet(data, hints, totals)
         else:
-            grid = read_delimited(data, hints, separator, decimal, encoding)
-            contents = lay_out(grid, hints, header)
+            grid = read_delimited(data, hints, separator, decimal, encoding, layout)
+            contents = lay_out(grid, hints, header, layout, totals)
         if len(contents.lines) > limits.ROWS:
             raise BayesrunError(f"it has more than {limits.ROWS:,} rows, the limit. Use fewer.")
     except BayesrunError as error:
         raise BayesrunError(f"{path}: {error}") from None
-    return Table(contents, str(path), hashlib.sha256(data).hexdigest(), hints, decimal)
+    return Table(
+        contents,
+        readable(str(path)),
+        hashlib.sha256(data).hexdigest(),
+        hints,
+        decimal,
+        date_formats,
+    )
 
 
 def _read_bytes(path: Path) -> bytes:

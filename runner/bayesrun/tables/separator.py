@@ -4,9 +4,9 @@ import csv
 import re
 
 from bayesrun.errors import BayesrunError
-from bayesrun.tables.grid import SAMPLE_ROWS
 from bayesrun.tables.hints import Hints
 from bayesrun.tables.notation import NUMBER
+from bayesrun.tables.reading import SAMPLE_ROWS
 
 NO_SEPARATOR = ""
 NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "none": ""}
@@ -21,8 +21,13 @@ def named_separator(name: str) -> str:
     return separator
 
 
-def find_separator(sample: list[str], hints: Hints, decimal: str | None) -> str:
+def find_separator(sample: list[str], hints: Hints, decimal: str | None, layout: str | None) -> str:
     lines = _without_comments([line for line in sample if line.strip()], hints)[:SAMPLE_ROWS]
+    lines = [hints.marks.bare(line) for line in lines]
+    if layout == "list" and (mark := _separator_of_list(lines, hints)):
+        return mark
+    if not layout and (mark := _separator_after_row_names(lines, hints)):
+        return mark
     rows = {separator: [_split(line, separator) for line in lines] for separator in "\t;|, "}
     wanted = {mark: max(map(hints.count_wanted, rows[mark]), default=0) for mark in rows}
     # A wanted header such as "Mass, kg" that fills a line shows that there is one column.
@@ -42,12 +47,68 @@ def find_separator(sample: list[str], hints: Hints, decimal: str | None) -> str:
         return wanted[mark], values, 0 if values else sum(len(row) > 1 for row in rows[mark])
 
     best = max(candidates, key=merit)  # A tie goes to the earlier: in `A;4,5` the comma is decimal.
-    in_labels = any(best in line.strip() and hints.kind(line) == "label" for line in lines)
+    in_labels = any(
+        best in line.strip() and hints.kind(line) in ("label", "time") for line in lines
+    )
     if best in ", " and (
         in_labels or whole > wanted[best] or _is_in_numbers(best, lines, hints, decimal)
     ):
         return NO_SEPARATOR
+    if best == "," and len(lines) == 1:
+        _refuse_commas_of_two_kinds(lines)
     return best
+
+
+def _separator_of_list(lines: list[str], hints: Hints) -> str | None:
+    """Lines of any length give no regular table, so the mark that yields most values is taken."""
+
+    def values(mark: str) -> int:
+        rows = (_split(line, mark) for line in lines)
+        return sum(sum(map(hints.is_value, row)) for row in rows if len(row) > 1)
+
+    best = max("\t;|, ", key=values)
+    if best == "," and values(best):
+        _refuse_commas_of_two_kinds(lines)
+    # Two numbers on a line could be one, as in `4,5` or `1 234`.
+    is_plain = best not in ", " or any(len(_split(x, best)) > 2 or ", " in x for x in lines)
+    return best if values(best) and is_plain else None
+
+
+def _refuse_commas_of_two_kinds(lines: list[str]) -> None:
+    for line in lines:
+        if re.search(r"\d, +-?\d", line) and (found := re.search(r"\d+,\d+", line)):
+            raise BayesrunError(
+                f"{found[0]!r} could be one number or two. Set observations.separator to comma "
+                "for two. For one, put semicolons between the numbers."
+            )
+
+
+def _separator_after_row_names(lines: list[str], hints: Hints) -> str | None:
+    """Under one heading, `1 182` and `2 201` may be numbered rows, as R prints them."""
+    for mark in " ,":
+        heading, *rows = [_split(line, mark) for line in lines] or [[]]
+        if len(heading) != 1 or hints.is_value(heading[0]) or len(rows) < 2:
+            continue
+        if not all(len(row) == 2 and re.fullmatch(r"\d{1,9}", row[0]) for row in rows):
+            continue
+        names = [int(row[0]) for row in rows]
+        if len(set(names)) < len(names):
+            continue
+        is_count = min(names) <= 1 and max(names) - min(names) == len(names) - 1
+        could_be_numbers = all(hints.kind(line) == "number" for line in lines[1:])
+        if not could_be_numbers and (is_count or all(hints.is_value(row[1]) for row in rows)):
+            return mark
+        if mark == " ":
+            is_likely = is_count or names == sorted(names) or lines[0].startswith(" ")
+        else:
+            is_likely = is_count and names == sorted(names) and len(names) > 2
+        if could_be_numbers and is_likely:
+            raise BayesrunError(
+                f"{lines[1].strip()[:60]!r} could be one number, or a row's name and its value. "
+                f"Set observations.separator to none for the first, or to "
+                f"{'comma' if mark == ',' else 'space'} for the second."
+            )
+    return None
 
 
 def _without_comments(lines: list[str], hints: Hints) -> list[str]:

@@ -1,50 +1,72 @@
-"""A data file's columns, read as numbers or as labels when they are asked for."""
+"""A data file's columns, read as numbers, labels or times when they are asked for."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
+from bayesrun.tables import advice, dates, encoding
 from bayesrun.tables.arrow import Texts, among, matches, take, texts, to_numpy
-from bayesrun.tables.grid import Column
+from bayesrun.tables.contents import Contents
 from bayesrun.tables.hints import ERROR_CELL, Hints, header_key
 from bayesrun.tables.notation import decimals_shown, parse
+from bayesrun.tables.reading import SAMPLE_ROWS, CellKind, Reading
+from bayesrun.tables.survey import survey
 from bayesrun.text import fold
 
 EITHER_WAY = r"\D?[1-9]\d{0,2}[.,]\d{3}"
-
-
-@dataclass(frozen=True)
-class Contents:
-    """What the reader of each format hands to `Table`."""
-
-    headers: list[str]
-    has_header: bool
-    lines: Array
-    total_lines: Array
-    column: Callable[[int], Column]
-    top_of_column: Callable[[int], Column]
-    separator: str | None = None
+_ALL = slice(None)
+_TRUTHS = {"true": 1.0, "false": 0.0}
+_NEAR_TOP = 20
+"""Text in a row above this may well be a header that was not recognised."""
 
 
 class Table:
-    """The observations in a file, without its titles, comments, blank rows and totals."""
+    """The observations in a file, without its titles, comments and totals."""
 
     def __init__(
-        self, contents: Contents, name: str, digest: str, hints: Hints, decimal: str | None
+        self,
+        contents: Contents,
+        name: str,
+        digest: str,
+        hints: Hints,
+        decimal: str | None,
+        date_formats: Sequence[str],
     ):
-        self.headers = contents.headers
-        self.has_header = contents.has_header
-        self.digest = digest
-        self.lines: NDArray[np.int64] = contents.lines
-        """For each row of data, its line or sheet row in the file, from 1."""
-        self.total_lines: NDArray[np.int64] = contents.total_lines
-        """The same for each row that was left out because it is labelled as a total."""
-        self._contents, self._name, self._hints, self._decimal = contents, name, hints, decimal
+        self.contents, self.name, self.digest = contents, name, digest
+        self.headers, self.lines = contents.headers, contents.lines
+        self._hints, self._decimal, self._date_formats = hints, decimal, date_formats
+        self._surveys: dict[tuple[int, bool], Counter[CellKind]] = {}
+
+    @cached_property
+    def hint(self) -> str:
+        """What else could be why a column is not found."""
+        contents = self.contents
+        if contents.guessed_encoding and not "".join([*self.headers, *self._hints.names]).isascii():
+            return f" If the headers look garbled: {encoding.ASK}"
+        if len(self.headers) < 2 or contents.series_lines:
+            return ""
+        if not contents.has_header:
+            return (
+                " If all the cells are values of one list, set observations.layout: list. "
+                "If each series runs along a row, its name first, set observations.layout: rows."
+            )
+        firsts = contents.column(0, slice(SAMPLE_ROWS)).cells.to_pylist()
+        is_turned = self._hints.count_wanted(firsts)
+        return " If each series runs along a row, set observations.layout: rows." * bool(is_turned)
+
+    def place(self, row: int, column: int | None = None) -> str:
+        """Where a row, and perhaps one cell of it, stands in the file."""
+        line, series = self.lines[row], self.contents.series_lines
+        if column is None:
+            return f"{self.name}, {'column' if series else 'row'} {line}"
+        if series:
+            return f"{self.name}, row {series[column]} ({self.headers[column]!r}), column {line}"
+        return f"{self.name}, row {line}, column {self.headers[column]!r}"
 
     def find(self, name: str) -> int | None:
         """The index of the column whose header is spelled most nearly as `name`."""
@@ -52,62 +74,108 @@ class Table:
             found = [i for i, header in enumerate(self.headers) if form(header) == form(name)]
             if len(found) > 1:
                 raise BayesrunError(
-                    f"{self._name}: columns {found[0] + 1} and {found[1] + 1} are both called "
+                    f"{self.name}: columns {found[0] + 1} and {found[1] + 1} are both called "
                     f"{name!r}. Rename one of them."
                 )
             if found:
                 return found[0]
         return None
 
-    def numbers(self, column: int, keep: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
-        """One value a row, NaN where it is missing. Other text in a row to `keep` is an error."""
-        cells, typed = self._contents.column(column)
+    def survey(self, column: int, as_time: bool) -> Counter[CellKind]:
+        if (column, as_time) not in self._surveys:
+            sample = self._present(self.contents.column(column, slice(SAMPLE_ROWS)).cells)
+            sample = sample or self._present(self.contents.column(column, _ALL).cells)
+            self._surveys[column, as_time] = survey(
+                sample, lambda cell: self._hints.kind(cell) == "number", self._date_formats, as_time
+            )
+        return self._surveys[column, as_time]
+
+    def _present(self, cells: Texts) -> list[str]:
+        rows = np.flatnonzero(~self._is_missing(pc.utf8_lower(cells)))
+        return list(take(cells, rows[:SAMPLE_ROWS]).to_pylist())
+
+    def numbers(self, column: int, keep: Array | None = None) -> Reading:
+        """Only the rows to `keep` can leave the decimal mark in doubt."""
+        written, typed = self.contents.column(column, _ALL)
+        cells = self._hints.without_marks(written)
         keep = np.ones(len(cells), np.bool_) if keep is None else keep
         decimal = self._decimal or self._find_decimal(column, cells, typed, keep)
         values = parse(cells, decimal)
         if decimal != "." and typed.any():
             values[typed] = parse(take(cells, np.flatnonzero(typed)), ".")
         rest = np.flatnonzero(~np.isfinite(values))
-        words = pc.utf8_lower(take(cells, rest))
-        values[rest] = np.select([among(words, ["true"]), among(words, ["false"])], [1, 0], np.nan)
-        missing = self._is_missing(words)
-        values[rest[missing]] = np.nan
-        wrong = rest[np.isnan(values[rest]) & ~missing & keep[rest]]
-        if len(wrong):
-            cure = "Correct it, or list it in observations.missing to skip such rows."
-            if np.isfinite(parse(take(cells, wrong[:1]), "," if decimal == "." else "."))[0]:
-                cure = (
-                    f"Its decimal mark is not {decimal!r}. Correct it or set observations.decimal."
-                )
-            elif wrong[0] < 20 and np.isnan(values[: wrong[0]]).sum() >= wrong[0] / 2:
-                cure += " If the column holds labels, compare it with one in quotes."
-                cure += " If the data starts lower, give the header's row in observations.header."
-            raise self._error(column, cells, wrong[0], f"is not a finite number. {cure}")
+        encoded = pc.utf8_lower(take(written, rest)).dictionary_encode()
+        words, codes = encoded.dictionary, to_numpy(encoded.indices)
+        meanings = [_TRUTHS.get(word, advice.infinity(word)) for word in words.to_pylist()]
+        missing = self._is_missing(words)[codes]
+        values[rest] = np.where(missing, np.nan, np.array(meanings, dtype=float)[codes])
+        unreadable = np.zeros(len(cells), np.bool_)
+        unreadable[rest] = ~np.isfinite(values[rest]) & ~missing
         marks = texts(self._hints.missing)  # A mark such as -999 also stands for -999.0.
         values[np.isin(values, np.append(parse(marks, "."), parse(marks, decimal)))] = np.nan
-        return values
 
-    def labels(
-        self, column: int, keep: NDArray[np.bool_] | None = None
-    ) -> tuple[NDArray[np.int64], list[str]]:
-        """For each row an index into the distinct texts, or -1 where it is missing; and these."""
-        cells = self._contents.column(column).cells
+        def error(row: int) -> BayesrunError:
+            problem = advice.not_a_number(written[row].as_py())
+            if np.isfinite(parse(cells[row : row + 1], "," if decimal == "." else "."))[0]:
+                problem = (
+                    f"is not a number. Its decimal mark is not {decimal!r}. "
+                    "Correct it or set observations.decimal."
+                )
+            elif row < _NEAR_TOP and np.isnan(values[:row]).sum() >= row / 2:
+                problem += " If the column holds labels, compare it with one in quotes."
+                problem += (
+                    " If the data starts lower, give the header's row in observations.header."
+                )
+            return self._error(column, written, row, problem)
+
+        return Reading(values, unreadable, error)
+
+    def marked(self, column: int, marks: Collection[str]) -> Array:
+        """Which of its cells are numbers with one of these marks."""
+        encoded = self.contents.column(column, _ALL).cells.dictionary_encode()
+        found = (self._hints.marks.split(cell)[1] for cell in encoded.dictionary.to_pylist())
+        has_mark = np.array([any(mark in marks for mark in own) for own in found], np.bool_)
+        return np.asarray(has_mark[to_numpy(encoded.indices)])
+
+    def _distinct(self, column: int) -> tuple[Texts, list[str], Array]:
+        """The cells; their distinct texts; and each row's index into those, or -1 if empty."""
+        cells = self.contents.column(column, _ALL).cells
         encoded = cells.dictionary_encode()
-        distinct, codes = encoded.dictionary, to_numpy(encoded.indices)
-        present = ~self._is_missing(pc.utf8_lower(distinct))
-        broken = (present & matches(distinct, ERROR_CELL))[codes] & (True if keep is None else keep)
-        if broken.any():
-            cure = "Correct it, or list it in observations.missing to skip such rows."
-            raise self._error(column, cells, broken.argmax(), f"is a spreadsheet error. {cure}")
-        renumbered = np.where(present, present.cumsum() - 1, -1)
-        return renumbered[codes], take(distinct, np.flatnonzero(present)).to_pylist()
+        present = ~self._is_missing(pc.utf8_lower(encoded.dictionary))
+        codes = np.where(present, present.cumsum() - 1, -1)[to_numpy(encoded.indices)]
+        return cells, take(encoded.dictionary, np.flatnonzero(present)).to_pylist(), codes
+
+    def labels(self, column: int) -> Reading:
+        cells, labels, codes = self._distinct(column)
+        is_error = matches(texts(labels), ERROR_CELL)
+        is_garbled = np.zeros(len(labels), np.bool_)
+        if guess := self.contents.guessed_encoding:
+            is_garbled[:] = encoding.doubtful_labels(labels, guess, self._hints.labels)
+        unreadable = np.append(is_error | is_garbled, False)[codes]
+
+        def error(row: int) -> BayesrunError:
+            if is_error[codes[row]]:
+                return self._error(column, cells, row, advice.spreadsheet_error())
+            problem = f"may be garbled, since the file is not UTF-8. {encoding.ASK}"
+            return self._error(column, cells, row, problem)
+
+        return Reading(np.where(unreadable | (codes < 0), np.nan, codes), unreadable, error, labels)
+
+    def times(self, column: int, kind: str) -> Reading:
+        cells, distinct, codes = self._distinct(column)
+        ticks, zones, problem = dates.read_times(distinct, kind, self._date_formats)
+        values = np.append(ticks, np.nan)[codes]
+        unreadable = np.isnan(values) & (codes >= 0)
+        return Reading(
+            values, unreadable, lambda row: self._error(column, cells, row, problem), zones=zones
+        )
 
     def _is_missing(self, lowered: Texts) -> Array:
         return among(lowered, ["", *(mark.lower() for mark in self._hints.missing)])
 
     def _find_decimal(self, column: int, cells: Texts, typed: Array, keep: Array) -> str:
         """The mark that the column shows, else the one that the file shows. `1,234` shows none."""
-        separator = self._contents.separator
+        separator = self.contents.separator
         point_is_usual = separator in (",", "") or (len(self.headers) == 1 and separator != ";")
         has_comma = to_numpy(pc.match_substring(cells, ",")).any()
         if typed.all() or (point_is_usual and not has_comma):
@@ -141,10 +209,12 @@ class Table:
     def _decimals_in_file(self) -> dict[str, int]:
         shown: dict[str, int] = {}
         for column in range(min(len(self.headers), 100)):
-            cells, typed = self._contents.top_of_column(column)
+            cells, typed = self.contents.column(column, slice(SAMPLE_ROWS))
+            cells = self._hints.without_marks(cells)
             shown |= decimals_shown(take(cells, np.flatnonzero(~typed)))
         return shown
 
     def _error(self, column: int, cells: Texts, row: int | np.intp, problem: str) -> BayesrunError:
-        place = f"{self._name}, row {self.lines[row]}, column {self.headers[column]!r}"
-        return BayesrunError(f"{place}: {cells[row].as_py()[:100]!r} {problem}")
+        return BayesrunError(
+            f"{self.place(int(row), column)}: {cells[row].as_py()[:100]!r} {problem}"
+        )

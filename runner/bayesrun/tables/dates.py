@@ -1,0 +1,160 @@
+"""Dates and durations as they are written, and as pandas reads them."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from bayesrun.arrays import Array
+from bayesrun.times import Zone
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
+_OFFSET = r"Z| ?UTC| ?[-+]\d\d(?::?\d\d)?"
+_YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])\d\d?\1\d\d?(?:[T ]{_CLOCK}(?P<zone>{_OFFSET})?)?")
+_DAY = (
+    rf"\d\d?[-/.] ?\d\d?[-/.] ?\d{{2,4}}|\d\d?\.?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+)
+_YEAR_LAST = re.compile(rf"(?P<day>{_DAY})(?:,? +(?P<clock>{_CLOCK}(?: ?[ap]m)?))?", re.IGNORECASE)
+_DURATION = re.compile(
+    r"(?:-?\d+ days?,? \+?|-)?\d+:\d\d:\d\d(?:\.\d+)?|-?\d+(?:\.\d+)? (?:days?|ns|us|ms|s)"
+    r"|-?P(?=.*\d)(?:\d+W)?(?:\d+D)?(?:T(?:\d+H)?(?:\d+M)?(?:\d+(?:\.\d+)?S)?)?"
+)
+_TWO_PARTS = re.compile(r"\d+:\d\d(?:\.\d+)?")
+_NAMED_MONTHS = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]
+_CLOCKS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S%p", "%I:%M%p"]
+_ASK = "Set observations.date_format"
+
+
+class Times(NamedTuple):
+    ticks: Array
+    """NaN where a text could not be read."""
+    zones: frozenset[Zone]
+    problem: str
+    """What follows such a text in a message."""
+
+
+def looks_like(cell: str) -> Literal["date", "duration"] | None:
+    if _YEAR_FIRST.fullmatch(cell) or _YEAR_LAST.fullmatch(cell):
+        return "date"
+    return "duration" if _DURATION.fullmatch(cell) or _TWO_PARTS.fullmatch(cell) else None
+
+
+def kind_of_format(code: str) -> Literal["date", "duration"]:
+    return "date" if re.search("%[YydjcxG]", code) else "duration"
+
+
+def fits_format(texts: Sequence[str], code: str) -> Array:
+    return ~np.isnan(_by_formats(texts, [code]))
+
+
+def read_times(texts: Sequence[str], kind: str, formats: Sequence[str]) -> Times:
+    """A column's distinct texts. If the user's formats fit any, only ISO may stand beside them."""
+    formats = [code for code in formats if kind_of_format(code) == kind]
+    ticks = _by_formats(texts, formats)
+    is_formatted = ~np.isnan(ticks)
+    rest = [text for text, done in zip(texts, is_formatted, strict=True) if not done]
+    if kind == "duration":
+        ticks -= _by_formats(["0"], ["%S"])[0]  # strptime puts a bare clock time on a day in 1900.
+        found = _durations(rest)
+    else:
+        found = _dates(rest, is_iso_only=bool(is_formatted.any()))
+    ticks[~is_formatted] = found.ticks
+    if not is_formatted.any():
+        return Times(ticks, found.zones, found.problem)
+    zones: set[Zone] = {"offset" if re.search("%[zZ]", code) else "none" for code in formats}
+    problem = f"does not fit observations.date_format ({', '.join(formats)}). Correct one of them."
+    return Times(ticks, found.zones | zones, problem)
+
+
+def _ticks(moments: "pd.DatetimeIndex") -> Array:
+    counts = moments.tz_localize(None).as_unit("us").to_numpy()
+    return np.where(np.isnat(counts), np.nan, counts.view(np.int64))
+
+
+def _by_formats(texts: Sequence[str], formats: Sequence[str]) -> Array:
+    import pandas as pd
+
+    ticks, cells = np.full(len(texts), np.nan), np.array(texts, dtype=object)
+    for code in formats:
+        # Whatever the format, pandas would read these two words as the present moment.
+        rest = np.flatnonzero(np.isnan(ticks) & (cells != "now") & (cells != "today"))
+        ticks[rest] = _ticks(pd.to_datetime(cells[rest], format=code, errors="coerce", utc=True))
+    return ticks
+
+
+def _durations(texts: Sequence[str]) -> Times:
+    import pandas as pd
+
+    readable = [text if _DURATION.fullmatch(text) else None for text in texts]
+    spans = pd.to_timedelta(np.array(readable, dtype=object), errors="coerce")
+    ticks = np.array(spans.to_numpy() / np.timedelta64(1, "us"), dtype=float)
+    problem = f"is not a duration such as 01:30:00. Correct it. {_ASK} for another form."
+    if any(map(_TWO_PARTS.fullmatch, texts)):
+        problem = f"could be hours and minutes, or minutes and seconds. {_ASK} to %H:%M or %M:%S."
+    return Times(ticks, frozenset(), problem)
+
+
+def _dates(texts: Sequence[str], *, is_iso_only: bool) -> Times:
+    matches = [_YEAR_FIRST.fullmatch(text) for text in texts]
+    offsets = {match["zone"] for match in matches if match}
+    zones: set[Zone] = {
+        "none" if offset is None else "offset" if re.search("[1-9]", offset) else "utc"
+        for offset in offsets
+    }
+    iso = [m[0].replace("UTC", "Z").replace(",", ".") if m else "" for m in matches]
+    ticks = _by_formats(iso, ["ISO8601"])
+    problem = f"is not a date. Correct it. {_ASK} for a form that is not known."
+    others = [] if is_iso_only else [i for i, match in enumerate(matches) if not match]
+    if found := {i: match for i in others if (match := _YEAR_LAST.fullmatch(texts[i]))}:
+        days, doubt = _days([match["day"] for match in found.values()])
+        clocks = _clocks([match["clock"] or "0:00" for match in found.values()])
+        ticks[list(found)] = days + clocks
+        zones.add("none")
+        problem = doubt or problem
+    return Times(ticks, frozenset(zones), problem)
+
+
+def _days(texts: list[str]) -> tuple[Array, str]:
+    """The days, of which those in doubt are NaN; and the doubt."""
+    distinct, positions = np.unique(texts, return_inverse=True)
+    plain = [" ".join(re.findall(r"\d+|[A-Za-z]+", text)) for text in distinct]
+    if any(re.search(r"\b\d{2,3}$", text) for text in plain):
+        doubt = (
+            f"has no century. {_ASK}, such as '%d/%m/%y' or '%m/%d/%y'. "
+            "It reads 69 as 1969, and 68 as 2068."
+        )
+        return np.full(len(texts), np.nan), doubt
+    day_first = _by_formats(plain, ["%d %m %Y", *_NAMED_MONTHS])
+    month_first = _by_formats(plain, ["%m %d %Y", *_NAMED_MONTHS])
+    proves_day_first = (np.isnan(month_first) & ~np.isnan(day_first)).any()
+    proves_month_first = (np.isnan(day_first) & ~np.isnan(month_first)).any()
+    if proves_day_first != proves_month_first:
+        return (day_first if proves_day_first else month_first)[positions], ""
+    agreed = np.where(day_first == month_first, day_first, np.nan)
+    if proves_day_first:
+        doubt = (
+            "is in a column that has both day-first and month-first dates. "
+            f"{_ASK} to find those that differ, and correct them."
+        )
+    elif np.array_equal(day_first, month_first, equal_nan=True):
+        doubt = ""
+    else:
+        mark = next(mark for text in distinct for mark in re.findall(r"\d([-/.])", text))
+        clock = " (with the time's codes after it, if there is one)"
+        doubt = (
+            f"could have the day or the month first. {_ASK} to '%d{mark}%m{mark}%Y' or "
+            f"'%m{mark}%d{mark}%Y'{clock}."
+        )
+    return agreed[positions], doubt
+
+
+def _clocks(texts: list[str]) -> Array:
+    distinct, positions = np.unique(texts, return_inverse=True)
+    plain = [text.replace(" ", "").replace(",", ".").upper() for text in distinct]
+    ticks = _by_formats(plain, _CLOCKS) - _by_formats(["0"], ["%S"])[0]
+    return np.asarray(ticks[positions])
