@@ -50,6 +50,7 @@ def last_column(table):
         "# From: me, 2024\n# a; b; c\nSite,Count\nA,12\n# recounted\nB,7\nC,19\n",
         "Year,2024\nSite,Zone,Count\nA,n,12\nB,s,7\nC,n,19\n",
         "```csv\nSite,Count\nA,12\nB,7\nC,19\n```\n",
+        "```csv\nCount\n12\n7\n19\n```\n",
         "#,Count\n1,12\n2,7\n3,19\n",
         ",Count\n0,12\n1,7\n2,19\n",
         ",,\n,Site,Count\n,A,12\n,B,7\n,C,19\n",

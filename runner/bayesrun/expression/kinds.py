@@ -116,7 +116,8 @@ def _misuse(node: ast.expr, kinds: list[Kind]) -> str:
     if called(node) in _UNITS and kinds == ["number"]:
         return (
             "needs a duration, such as the difference of two dates, but gets a number. "
-            "For dates written as numbers, set observations.date_format"
+            "For dates such as 20260131, set observations.date_format. "
+            "A spreadsheet's day numbers, such as 46053, subtract to days as they are"
         )
     kind, operand = next(p for p in zip(kinds, operands(node), strict=True) if p[0] != "number")
     cure = TO_NUMBER[kind].format(ast.unparse(operand)[:40])

@@ -68,5 +68,5 @@ class Hints:
 
     def is_comment(self, line: str) -> bool:
         """`#1`, `#DIV/0!` and a column called `#` start no comment."""
-        marked = re.match(rf"(?!{ERROR_CELL})(#(?![\d,;|\t])|//)", line)
+        marked = re.match(rf"(?!{ERROR_CELL})(#(?![\d,;|\t])|//|```)", line)
         return bool(marked) and self.kind(line) == "word"
