@@ -81,7 +81,7 @@ class Loader:
     def _read(self, name: str, keep: Array | None) -> Reading:
         if name in self._columns.of_marks:
             marked = self._marked(name)
-            return Reading(marked.astype(float), np.zeros_like(marked), lambda _: BayesrunError())
+            return Reading(marked.astype(float), np.zeros_like(marked))
         kind = self._kinds.get(name, "number")
         reading = self._source.read(self._column_of[name], kind, keep)
         self.zones[name] = reading.zones

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bayesrun.arrays import Array
+from bayesrun.tables.dates import Times
 from bayesrun.tables.grid import Column
 
 
@@ -15,6 +16,8 @@ class Contents:
     """For each row of data, its line or sheet row in the file, from 1."""
     column: Callable[[int, Array | slice], Column]
     """Some rows of a column."""
+    native_times: Callable[[int], Times | None] = lambda _: None
+    """A column that the file stores as dates or durations."""
     row_names: frozenset[int] = frozenset()
     """The columns that only name the rows, as a data frame's index does."""
     left_out: list[str] = field(default_factory=list)

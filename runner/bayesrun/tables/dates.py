@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from bayesrun.arrays import Array
 from bayesrun.times import Zone
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
@@ -71,9 +68,13 @@ def read_times(texts: Sequence[str], kind: str, formats: Sequence[str]) -> Times
     return Times(ticks, found.zones | zones, problem)
 
 
-def _ticks(moments: "pd.DatetimeIndex") -> Array:
-    counts = moments.tz_localize(None).as_unit("us").to_numpy()
-    return np.where(np.isnat(counts), np.nan, counts.view(np.int64))
+def from_native(times: Array, zone: object = None) -> Times:
+    """NumPy's dates or durations. Dates are in UTC, if they came with a time zone."""
+    if times.dtype.kind == "m":
+        return Times(times / np.timedelta64(1, "us"), frozenset(), "")
+    counts = times.astype("M8[us]")
+    said: Zone = "none" if zone is None else "utc" if str(zone) in ("UTC", "+00:00") else "offset"
+    return Times(np.where(np.isnat(counts), np.nan, counts.view(np.int64)), frozenset([said]), "")
 
 
 def _by_formats(texts: Sequence[str], formats: Sequence[str]) -> Array:
@@ -83,7 +84,8 @@ def _by_formats(texts: Sequence[str], formats: Sequence[str]) -> Array:
     for code in formats:
         # Whatever the format, pandas would read these two words as the present moment.
         rest = np.flatnonzero(np.isnan(ticks) & (cells != "now") & (cells != "today"))
-        ticks[rest] = _ticks(pd.to_datetime(cells[rest], format=code, errors="coerce", utc=True))
+        moments = pd.to_datetime(cells[rest], format=code, errors="coerce", utc=True)
+        ticks[rest] = from_native(moments.tz_localize(None).to_numpy()).ticks
     return ticks
 
 
@@ -92,7 +94,7 @@ def _durations(texts: Sequence[str]) -> Times:
 
     readable = [text if _DURATION.fullmatch(text) else None for text in texts]
     spans = pd.to_timedelta(np.array(readable, dtype=object), errors="coerce")
-    ticks = np.array(spans.to_numpy() / np.timedelta64(1, "us"), dtype=float)
+    ticks = from_native(spans.to_numpy()).ticks
     problem = f"is not a duration such as 01:30:00. Correct it. {_ASK} for another form."
     if any(map(_TWO_PARTS.fullmatch, texts)):
         problem = f"could be hours and minutes, or minutes and seconds. {_ASK} to %H:%M or %M:%S."

@@ -12,6 +12,7 @@ from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
 from bayesrun.tables.arrow import Texts, take, texts, to_numpy
 from bayesrun.tables.contents import Contents, totals_note
+from bayesrun.tables.dates import Times, from_native
 from bayesrun.tables.grid import Column
 from bayesrun.tables.hints import Hints
 from bayesrun.tables.totals import find_totals
@@ -46,6 +47,7 @@ def read_parquet(data: bytes, hints: Hints, totals: Sequence[int | str] | None) 
         has_header=True,
         lines=kept + 1,
         column=lambda index, rows: column(index, kept[rows]),
+        native_times=lambda index: _native_times(take(table[index].combine_chunks(), kept)),
         row_names=frozenset(i for i, name in enumerate(table.column_names) if name in indexes),
         left_out=totals_note(every[is_total] + 1),
     )
@@ -83,6 +85,12 @@ def _is_typed(kind: pa.DataType) -> bool:
     return bool(
         pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     )
+
+
+def _native_times(values: pa.Array) -> Times | None:
+    if not (pa.types.is_timestamp(values.type) or pa.types.is_duration(values.type)):
+        return None
+    return from_native(values.to_numpy(zero_copy_only=False), getattr(values.type, "tz", None))
 
 
 def _as_text(values: pa.Array) -> Texts:

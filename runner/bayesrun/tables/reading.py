@@ -21,7 +21,7 @@ class Reading:
     """NaN where a cell is empty or cannot be read. For labels, indices into `labels`."""
     unreadable: Array
     """True too where a value is infinite, which only the end of an interval may be."""
-    error: Callable[[int], BayesrunError]
+    error: Callable[[int], BayesrunError] = BayesrunError
     """For an unreadable row."""
     labels: list[str] = field(default_factory=list)
     zones: frozenset[Zone] = frozenset()

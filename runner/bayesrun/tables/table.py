@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesrun.arrays import Array
@@ -162,13 +163,29 @@ class Table:
         return Reading(np.where(unreadable | (codes < 0), np.nan, codes), unreadable, error, labels)
 
     def times(self, column: int, kind: str) -> Reading:
-        cells, distinct, codes = self._distinct(column)
+        cells = self.contents.column(column, _ALL).cells
+        found = self.contents.native_times(column)
+        if found is None and kind == "date" and not self._date_formats:
+            found = self._plain_iso(cells)
+        if found is not None:
+            return Reading(found.ticks, np.zeros(len(cells), np.bool_), zones=found.zones)
+        _, distinct, codes = self._distinct(column)
         ticks, zones, problem = dates.read_times(distinct, kind, self._date_formats)
         values = np.append(ticks, np.nan)[codes]
         unreadable = np.isnan(values) & (codes >= 0)
         return Reading(
             values, unreadable, lambda row: self._error(column, cells, row, problem), zones=zones
         )
+
+    def _plain_iso(self, cells: Texts) -> dates.Times | None:
+        """Arrow reads a column of nothing but ISO dates with no zone twenty times faster."""
+        present = pc.if_else(self._is_missing(pc.utf8_lower(cells)), None, cells)
+        try:
+            moments = present.cast(pa.timestamp("us"))
+        except pa.ArrowInvalid:
+            return None
+        is_empty = moments.null_count == len(moments)
+        return None if is_empty else dates.from_native(moments.to_numpy(zero_copy_only=False))
 
     def _is_missing(self, lowered: Texts) -> Array:
         return among(lowered, ["", *(mark.lower() for mark in self._hints.missing)])

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, time, timedelta
 from itertools import islice
 from typing import Any
@@ -32,6 +33,7 @@ class InlineSource:
         self._date_formats = spec.date_format if spec else []
         named = _named_columns(values, bare_name)
         self._values = {name: self._as_array(name, column) for name, column in named.items()}
+        self._zones = {name: _zone_of(column) for name, column in named.items()}
         self.columns = list(self._values)
         self.only_column = self.columns[0] if len(self.columns) == 1 else None
         lengths = {name: len(column) for name, column in self._values.items()}
@@ -50,11 +52,11 @@ class InlineSource:
         if isinstance(column, list | tuple | range):
             is_plain = set(map(type, column)) <= {int, float}
             column = np.array(column) if is_plain else np.fromiter(column, dtype=object)
-        array = np.asarray(column)
+        array = np.asarray(column, "M8[us]" if _zone_of(column) else None)
         array = array[:, 0] if array.shape[1:] == (1,) else array
         if array.ndim != 1:
             raise BayesrunError(f"{self._key}: {name} must be a list, such as [60, 30, 90].")
-        return _times_as_text(array) if array.dtype.kind in "mM" else array
+        return array.astype("M8[us]") if array.dtype.kind == "M" else array
 
     def find(self, name: str) -> str | None:
         return name if name in self._values else None
@@ -67,6 +69,8 @@ class InlineSource:
 
     def survey(self, column: str, as_time: bool) -> Counter[CellKind]:
         values = self._values[column]
+        if values.dtype.kind in "mM":
+            return Counter({"date" if values.dtype.kind == "M" else "duration": 1})
         if values.dtype.kind in "fiub" and not as_time:
             return Counter({"number": 1})
         present = (value for value in values if not _is_empty(value, _EMPTY_NUMBERS))
@@ -103,39 +107,44 @@ class InlineSource:
         return converted, problems
 
     def read(self, column: str, kind: CellKind, keep: Array | None) -> Reading:
-        values, problems = self._values[column], dict[int, str]()
-        labels: list[str] = []
-        found = dates.Times(np.zeros(0), frozenset(), "")
+        values = self._values[column]
         if kind == "number":
-            numbers: Any = values
-            if values.dtype.kind not in "fiub":
-                numbers, problems = self._convert(column, self._to_number, _EMPTY_NUMBERS)
-            values = np.array(numbers, dtype=float)
-            unreadable = np.isinf(values)
-        else:
-            texts, problems = self._convert(
-                column, _to_text, [""] if kind == "label" else _EMPTY_NUMBERS
-            )
-            index: dict[str, int] = {}
-            codes = np.array(
-                [-1 if t is None else index.setdefault(t, len(index)) for t in texts], int
-            )
-            labels = list(index)
-            if kind != "label":
-                found = dates.read_times(
-                    [text.strip() for text in labels], kind, self._date_formats
-                )
-            meanings = np.arange(len(labels)) if kind == "label" else found.ticks
-            values = np.append(meanings, np.nan)[codes]
-            unreadable = np.isnan(values) & (codes >= 0)
+            return self._numbers(column)
+        if kind != "label" and values.dtype.kind in "mM":
+            ticks, zones, _ = dates.from_native(values, self._zones[column])
+            return Reading(ticks, np.zeros(len(ticks), dtype=bool), zones=zones)
+        texts, problems = self._convert(
+            column, _to_text, [""] if kind == "label" else _EMPTY_NUMBERS
+        )
+        index: dict[str, int] = {}
+        codes = np.array([-1 if t is None else index.setdefault(t, len(index)) for t in texts], int)
+        if kind == "label":
+            reading = self._reading(column, np.where(codes < 0, np.nan, codes), problems)
+            return replace(reading, labels=list(index))
+        ticks, zones, problem = dates.read_times(
+            [t.strip() for t in index], kind, self._date_formats
+        )
+        values = np.append(ticks, np.nan)[codes]
+        for row in np.flatnonzero(np.isnan(values) & (codes >= 0)).tolist():
+            problems[row] = f"{texts[row]!r} {problem}"
+        return replace(self._reading(column, values, problems), zones=zones)
+
+    def _numbers(self, column: str) -> Reading:
+        numbers: Any = self._values[column]
+        problems: dict[int, str] = {}
+        if numbers.dtype.kind not in "fiub":
+            numbers, problems = self._convert(column, self._to_number, _EMPTY_NUMBERS)
+        return self._reading(column, np.array(numbers, dtype=float), problems)
+
+    def _reading(self, column: str, values: Array, problems: dict[int, str]) -> Reading:
+        unreadable = np.isinf(values)
         unreadable[list(problems)] = True
 
         def error(row: int) -> BayesrunError:
-            cell = str(self._values[column][row])
-            why = f"{cell!r} {found.problem or advice.not_a_number(cell)}"
-            return BayesrunError(f"{self.place(row, column)}: {problems.get(row, why)}")
+            problem = problems.get(row) or f"{values[row]} {advice.not_a_number('inf')}"
+            return BayesrunError(f"{self.place(row, column)}: {problem}")
 
-        return Reading(values, unreadable, error, labels, found.zones)
+        return Reading(values, unreadable, error)
 
     def marked(self, column: str, marks: Collection[str]) -> Array:
         found = (self._marks.split(str(value))[1] for value in self._values[column].tolist())
@@ -163,13 +172,10 @@ def _is_empty(value: object, marks: Collection[str]) -> bool:
 
 
 def _to_text(value: object) -> str:
-    return str(value) if isinstance(value, date | time | timedelta) else to_label(value)
+    if isinstance(value, date | time | timedelta | np.datetime64):
+        return str(value)
+    return to_label(value)
 
 
-def _times_as_text(times: Array) -> Array:
-    """NumPy would otherwise turn a time into a bare count of ticks."""
-    if times.dtype.kind == "M":
-        texts = times.astype("M8[us]").astype(str)
-    else:
-        texts = np.strings.add(times.astype("m8[ns]").view(np.int64).astype(str), " ns")
-    return np.where(np.isnat(times), "", texts)
+def _zone_of(column: Any) -> object:
+    return getattr(getattr(column, "dtype", None), "tz", None)
