@@ -31,4 +31,4 @@ def show_date(ticks: float) -> str:
 
 
 def show_duration(ticks: float) -> str:
-    return "-" * (ticks < 0) + str(timedelta(microseconds=abs(ticks)))
+    return ("-" if ticks < 0 else "") + str(timedelta(microseconds=abs(ticks)))

@@ -162,3 +162,21 @@ def test_a_prediction_can_be_for_an_empty_cell():
     assert run(base, predict={"given": {"dose": None}})["prediction"]["bayes"]["mean"] == 2
     base["likelihood"]["rate"] = "rate * (1 + (dose > 1))"
     assert "needs a value" in refusal(base, predict={"given": {"dose": None}})
+
+
+@pytest.mark.parametrize("foot", ["Source: clinic", "\nCounted by the clinic,\nin May,", "Total,"])
+def test_a_footnote_is_no_survivor(foot):
+    term = {"observed": "where(missing(x), 30, x)", "censored": "missing(x)"}
+    result = fit(f"id,x\na,12\nb,7\nc,\n{foot}\n", term)
+    assert_saw(result, [12, 7], [30])
+    assert skipped(result)
+
+
+def test_one_blank_line_is_a_gap_and_not_double_spacing():
+    term = {"observed": "where(missing(x), 30, x)", "censored": "missing(x)"}
+    assert_saw(fit("x\n12\n\n7\n", term), [12, 7], [30])
+    assert_saw(fit("x\n\n12\n\n7\n", term), [12, 7])
+
+
+def test_a_title_that_could_be_a_row_is_reported():
+    assert "row 1 was taken as a title" in skipped(fit("a,\nb,12\nc,7\n", columns={"x": 2}))

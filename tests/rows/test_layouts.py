@@ -252,3 +252,32 @@ def test_a_label_one_keystroke_from_the_one_tested(labels, is_slip):
     data = columns(x=[4] * len(labels), arm=labels)
     found = warnings_of(fit(data, {"censored": f"arm == '{labels[0]}'"}))
     assert ("label-unmatched" in found) == is_slip
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("n: 12, 7, 19\n", "separator"),
+        ("n,12,7\n,19,30\n", "no name"),
+        ("12,7,19\n", "layout: list"),
+    ],
+)
+def test_a_series_cannot_lose_a_value_to_its_name(text, words):
+    assert words in refused(text, layout="rows")
+
+
+def test_a_pandas_series_with_no_name():
+    series = pd.Series([12, 7, 19, 30])
+    assert_saw(fit(series.to_csv()), series)
+    for text in (series.to_csv(), series.to_string()):
+        assert "numbers the rows" in refused(text, layout="list")
+    assert_saw(fit(series.to_string(), columns={"x": 2}), series)
+
+
+def test_a_short_last_line_of_a_list_is_no_total():
+    assert fit("1 2 3\n2 0 2\n3 1 1\n4 1 1\n10\n", layout="list")["rows"] == 13
+
+
+def test_stored_and_typed_percentages_do_not_mix():
+    pd.DataFrame({"x": [0.5, "25%"]}).to_excel("shares.xlsx", index=False)
+    assert "stores 50% as 0.5" in refused({"file": "shares.xlsx"}, marks="%")

@@ -60,6 +60,8 @@ def test_day_and_month_that_could_be_either():
         ("2026-01-05 soon", {}, "'soon' is not a date"),
         ("2026-01-05 today", {"date_format": "%Y-%m-%d"}, "'today'"),
         ("2026-01-05T10:00+02:00 2026-01-06T10:00+02:00", {}, "offset"),
+        ("01-Feb-26", {}, "'%d-%b-%y'"),
+        ("01/02/2026", {"date_format": "%d/%M/%Y"}, "The month is %m"),
         ("2026-01-05", {"date_format": "dd/mm/yyyy"}, "strptime's codes"),
     ],
 )
@@ -130,6 +132,8 @@ def test_a_duration_is_the_same_in_any_unit(unit):
         ("PT1H30M", 5400),
         ("P2DT150S", 172950),
         ("350 ns", 3.5e-7),
+        ("PT100M", 6000),
+        ("2 days", 172800),
     ],
 )
 def test_durations_as_text(cell, seconds):
@@ -142,6 +146,13 @@ def test_a_duration_of_two_parts_is_asked_about():
     assert "%H:%M or %M:%S" in refused(text, term)
     assert_saw(fit(text, term, date_format="%M:%S"), [90, 120])
     assert_saw(fit(text, term, date_format="%H:%M"), [5400, 7200])
+    assert_saw(fit("wait\n75:10\n1:30.5\n", term, date_format="%M:%S"), [4510, 90.5])
+
+
+def test_a_time_in_a_message_is_shown_as_one():
+    assert "(t = -1:00:00)" in refused("t\n01:00:00\n-01:00:00\n", {"observed": "hours(t)"})
+    early = {"observed": "days(t - '2026-09-05')"}
+    assert "(t = 2026-09-04)" in refused("t\n4 Sept 2026\nNaT\n", early)
 
 
 @pytest.mark.parametrize(

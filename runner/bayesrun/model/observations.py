@@ -27,6 +27,8 @@ def _is_a_date_format(code: str) -> str:
         datetime.strptime(datetime(2000, 1, 2, tzinfo=UTC).strftime(code), code)
     except (ValueError, re.error):
         raise ValueError(f"{code!r} is not made of strptime's codes, as %d/%m/%Y is") from None
+    if "%M" in code and "%d" in code and not re.search("%[HI]", code):
+        raise ValueError(f"in {code!r}, %M means minutes. The month is %m")
     return code
 
 

@@ -1,5 +1,6 @@
 """Dates and durations as they are written, and as pandas reads them."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -7,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from bayesrun.arrays import Array
-from bayesrun.times import Zone
+from bayesrun.times import DAY, HOUR, SECOND, Zone
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
@@ -18,12 +19,20 @@ _DAY = (
 )
 _YEAR_LAST = re.compile(rf"(?P<day>{_DAY})(?:,? +(?P<clock>{_CLOCK}(?: ?[ap]m)?))?", re.IGNORECASE)
 _DURATION = re.compile(
-    r"(?:-?\d+ days?,? \+?|-)?\d+:\d\d:\d\d(?:\.\d+)?|-?\d+(?:\.\d+)? (?:days?|ns|us|ms|s)"
-    r"|-?P(?=.*\d)(?:\d+W)?(?:\d+D)?(?:T(?:\d+H)?(?:\d+M)?(?:\d+(?:\.\d+)?S)?)?"
+    r"(?:(?P<D>-?\d+) days?,? \+?|(?P<minus>-))?(?P<H>\d+):(?P<M>\d\d):(?P<S>\d\d(?:\.\d+)?)"
 )
+_ISO_DURATION = re.compile(
+    r"(?P<minus>-)?P(?=.*\d)(?:(?P<W>\d+)W)?(?:(?P<D>\d+)D)?"
+    r"(?:T(?:(?P<H>\d+)H)?(?:(?P<M>\d+)M)?(?:(?P<S>\d+(?:\.\d+)?)S)?)?"
+)
+_WITH_UNIT = re.compile(r"(-?\d+(?:\.\d+)?) (day|ns|us|ms|s)(?:(?<=day)s)?")
+_TICKS = {"W": 7 * DAY, "D": DAY, "H": HOUR, "M": 60 * SECOND, "S": SECOND}
+_TICKS |= {"day": DAY, "s": SECOND, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 _TWO_PARTS = re.compile(r"\d+:\d\d(?:\.\d+)?")
-_NAMED_MONTHS = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"]
+_NAMED_MONTHS = ["%d %b %Y", "%b %d %Y"]
 _CLOCKS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S%p", "%I:%M%p"]
+_DAY_OF_BARE_CLOCKS = -25_567 * DAY
+"""strptime puts a time with no date on 1900-01-01."""
 _ASK = "Set observations.date_format"
 
 
@@ -38,7 +47,7 @@ class Times(NamedTuple):
 def looks_like(cell: str) -> Literal["date", "duration"] | None:
     if _YEAR_FIRST.fullmatch(cell) or _YEAR_LAST.fullmatch(cell):
         return "date"
-    return "duration" if _DURATION.fullmatch(cell) or _TWO_PARTS.fullmatch(cell) else None
+    return None if math.isnan(_duration(cell, ["%M:%S"])) else "duration"
 
 
 def kind_of_format(code: str) -> Literal["date", "duration"]:
@@ -56,8 +65,8 @@ def read_times(texts: Sequence[str], kind: str, formats: Sequence[str]) -> Times
     is_formatted = ~np.isnan(ticks)
     rest = [text for text, done in zip(texts, is_formatted, strict=True) if not done]
     if kind == "duration":
-        ticks -= _by_formats(["0"], ["%S"])[0]  # strptime puts a bare clock time on a day in 1900.
-        found = _durations(rest)
+        ticks -= _DAY_OF_BARE_CLOCKS
+        found = _durations(rest, formats)
     else:
         found = _dates(rest, is_iso_only=bool(is_formatted.any()))
     ticks[~is_formatted] = found.ticks
@@ -78,10 +87,10 @@ def from_native(times: Array, zone: object = None) -> Times:
 
 
 def _by_formats(texts: Sequence[str], formats: Sequence[str]) -> Array:
-    import pandas as pd
-
     ticks, cells = np.full(len(texts), np.nan), np.array(texts, dtype=object)
     for code in formats:
+        import pandas as pd
+
         # Whatever the format, pandas would read these two words as the present moment.
         rest = np.flatnonzero(np.isnan(ticks) & (cells != "now") & (cells != "today"))
         moments = pd.to_datetime(cells[rest], format=code, errors="coerce", utc=True)
@@ -89,12 +98,22 @@ def _by_formats(texts: Sequence[str], formats: Sequence[str]) -> Array:
     return ticks
 
 
-def _durations(texts: Sequence[str]) -> Times:
-    import pandas as pd
+def _duration(text: str, formats: Sequence[str]) -> float:
+    if _TWO_PARTS.fullmatch(text):  # strptime would refuse 75:10, and a fraction of a second.
+        first, second = map(float, text.split(":"))
+        unit = SECOND if "%M:%S" in formats else 60 * SECOND if "%H:%M" in formats else math.nan
+        return (60 * first + second) * unit
+    if found := _WITH_UNIT.fullmatch(text):
+        return float(found[1]) * _TICKS[found[2]]
+    if not (found := _DURATION.fullmatch(text) or _ISO_DURATION.fullmatch(text)):
+        return math.nan
+    parts = {unit: count for unit, count in found.groupdict().items() if count}
+    sign = -1 if parts.pop("minus", None) else 1
+    return sign * sum(float(count) * _TICKS[unit] for unit, count in parts.items())
 
-    readable = [text if _DURATION.fullmatch(text) else None for text in texts]
-    spans = pd.to_timedelta(np.array(readable, dtype=object), errors="coerce")
-    ticks = from_native(spans.to_numpy()).ticks
+
+def _durations(texts: Sequence[str], formats: Sequence[str]) -> Times:
+    ticks = np.array([_duration(text, formats) for text in texts], dtype=float)
     problem = f"is not a duration such as 01:30:00. Correct it. {_ASK} for another form."
     if any(map(_TWO_PARTS.fullmatch, texts)):
         problem = f"could be hours and minutes, or minutes and seconds. {_ASK} to %H:%M or %M:%S."
@@ -124,12 +143,9 @@ def _dates(texts: Sequence[str], *, is_iso_only: bool) -> Times:
 def _days(texts: list[str]) -> tuple[Array, str]:
     """The days, of which those in doubt are NaN; and the doubt."""
     distinct, positions = np.unique(texts, return_inverse=True)
-    plain = [" ".join(re.findall(r"\d+|[A-Za-z]+", text)) for text in distinct]
-    if any(re.search(r"\b\d{2,3}$", text) for text in plain):
-        doubt = (
-            f"has no century. {_ASK}, such as '%d/%m/%y' or '%m/%d/%y'. "
-            "It reads 69 as 1969, and 68 as 2068."
-        )
+    plain = [" ".join(re.findall(r"\d+|(?<![A-Za-z])[A-Za-z]{3}", text)) for text in distinct]
+    if short := next((text for text in distinct if re.search(r"\b\d{2,3}$", text)), None):
+        doubt = f"has no century. {_ask_for(short, '%y')} It reads 69 as 1969, and 68 as 2068."
         return np.full(len(texts), np.nan), doubt
     day_first = _by_formats(plain, ["%d %m %Y", *_NAMED_MONTHS])
     month_first = _by_formats(plain, ["%m %d %Y", *_NAMED_MONTHS])
@@ -146,17 +162,23 @@ def _days(texts: list[str]) -> tuple[Array, str]:
     elif np.array_equal(day_first, month_first, equal_nan=True):
         doubt = ""
     else:
-        mark = next(mark for text in distinct for mark in re.findall(r"\d([-/.])", text))
-        clock = " (with the time's codes after it, if there is one)"
-        doubt = (
-            f"could have the day or the month first. {_ASK} to '%d{mark}%m{mark}%Y' or "
-            f"'%m{mark}%d{mark}%Y'{clock}."
-        )
+        doubt = f"could have the day or the month first. {_ask_for(distinct[0], '%Y')}"
     return agreed[positions], doubt
+
+
+def _ask_for(day: str, year: str) -> str:
+    """Advice that spells out the formats which this day could have."""
+    shape = re.sub(r"\d+|[A-Za-z]+", "{}", day)
+    month = re.search("[A-Za-z]+", day)
+    orders = (
+        [("%d", "%b" if len(month[0]) == 3 else "%B")] if month else [("%d", "%m"), ("%m", "%d")]
+    )
+    formats = " or ".join(repr(shape.format(*order, year)) for order in orders)
+    return f"{_ASK} to {formats}, with the codes of any time after it."
 
 
 def _clocks(texts: list[str]) -> Array:
     distinct, positions = np.unique(texts, return_inverse=True)
     plain = [text.replace(" ", "").replace(",", ".").upper() for text in distinct]
-    ticks = _by_formats(plain, _CLOCKS) - _by_formats(["0"], ["%S"])[0]
+    ticks = _by_formats(plain, _CLOCKS) - _DAY_OF_BARE_CLOCKS
     return np.asarray(ticks[positions])

@@ -28,7 +28,6 @@ def read_delimited(
     data: bytes,
     hints: Hints,
     separator: str | None,
-    decimal: str | None,
     encoding: str | None,
     layout: str | None,
 ) -> Grid:
@@ -46,7 +45,7 @@ def read_delimited(
         separator = declared[1].decode()
     else:
         sample = data[:SAMPLE_BYTES].decode(errors="ignore").split("\n")
-        separator = find_separator(sample[:-1] or sample, hints, decimal, layout)
+        separator = find_separator(sample[:-1] or sample, hints, layout)
     top = data[:SAMPLE_BYTES].split(b"\n")[:-1]
     return replace(
         _split(data, separator),

@@ -24,6 +24,10 @@ USUAL_HEADERS = re.compile(
 def find_header(grid: Grid, hints: Hints) -> tuple[int | None, int]:
     """The index of the header row, if there is one, and of the first row of data."""
     top = _Top(grid, hints)
+    if top.rows[0] == ["", *map(str, range(len(top.rows[0]) - 1))] and grid.column(
+        0, slice(1, 2)
+    ).cells.to_pylist() not in ([], [""]):
+        return 0, 1  # pandas numbers the columns that have no names.
     header = top.header_by_name()
     if header is None:
         return top.header_by_shape()

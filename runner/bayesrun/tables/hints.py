@@ -29,7 +29,9 @@ class Hints:
         missing: Sequence[str],
         marks: Sequence[str],
         takes_any_label: bool,
+        decimal: str | None,
     ):
+        self.decimal = decimal
         self.marks = Marks(marks)
         self.takes_any_label = takes_any_label
         """False if the experiment lists every label that can be observed."""

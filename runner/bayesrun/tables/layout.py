@@ -16,6 +16,9 @@ from bayesrun.tables.hints import Hints, header_key
 from bayesrun.tables.reading import SAMPLE_ROWS
 from bayesrun.tables.totals import find_totals
 
+_FOOTNOTE = re.compile(r"(?i)(sources?|notes?|quelle|fuente|key|legend)\s*:|\*+ ?\w+ \w")
+_MOST_FOOTNOTES = 30
+
 
 def lay_out(
     grid: Grid,
@@ -32,17 +35,22 @@ def lay_out(
         grid, series_lines = reshape.transposed(
             _without_remarks(grid.rows(slice(start, None)), hints)
         )
-        header = header is not False
+        if header := header is not False:
+            reshape.check_series_names(grid, series_lines, hints)
     index, first = _locate_header(grid, hints, header, is_list=layout == "list")
     names = [] if index is None else _names(grid, index, hints)
     body = _without_remarks(grid.rows(slice(first, None)), hints)
     if layout == "list":
+        reshape.refuse_numbered_rows(body)
         names = [grid.as_line(names)] if names else []
     elif names and _has_row_names(body, len(names)):
         names.insert(0, "")
 
-    is_total = find_totals(body.column, int(body.widths.max(initial=0)), body.lines, hints, totals)
-    left_out = totals_note(body.lines[is_total], "column" if series_lines else "row")
+    body, left_out = _without_footnotes(body, hints)
+    unit = "column" if series_lines else "line" if layout == "list" else "row"
+    widest = int(body.widths.max(initial=0))
+    is_total = find_totals(body.column, widest, body.lines, hints, totals, unit)
+    left_out += totals_note(body.lines[is_total], unit)
     body = body.rows(~is_total)
     is_list = layout == "list" or (len(names) < 2 and reshape.is_one_line_list(body, hints))
     if is_list:
@@ -61,6 +69,8 @@ def lay_out(
     )
     if len(kept) == 1 or series_lines:
         body, blank_lines = body.with_empty_rows(blank_lines), []
+    if index is None and first and len(kept) > 1 and _could_be_a_row(grid, first - 1, hints):
+        left_out.append(f"row {grid.lines[first - 1]} was taken as a title, not as an observation")
     return Contents(
         headers=[names[column] or str(column + 1) for column in kept],
         has_header=index is not None,
@@ -130,6 +140,29 @@ def _without_remarks(body: Grid, hints: Hints) -> Grid:
     return body
 
 
+def _without_footnotes(body: Grid, hints: Hints) -> tuple[Grid, list[str]]:
+    """A lone phrase under the table would count as an observation whose cells are empty."""
+    count = len(body)
+    for index in range(len(body) - 1, max(len(body) - _MOST_FOOTNOTES, 0), -1):
+        first, *others = body.row(index)
+        if any(others) or hints.kind(first) != "word" or re.match(r"\W*\d", first):
+            break
+        is_apart = body.lines[index] - 1 in body.blank_lines and body.widths[0] > 1
+        if _FOOTNOTE.match(first) or (is_apart and len(first.split()) > 2):
+            count = index
+    if count == len(body):
+        return body, []
+    note = f"from row {body.lines[count]} on, its text was left out as a footnote"
+    return body.rows(slice(count)), [note]
+
+
+def _could_be_a_row(grid: Grid, index: int, hints: Hints) -> bool:
+    """A title that looks like a row with empty cells, right above a table that has no header."""
+    row = grid.row(index)
+    is_attached = index + 1 < len(grid) and grid.lines[index] + 1 == grid.lines[index + 1]
+    return is_attached and len(row) > 1 and not hints.is_comment(grid.as_line(row))
+
+
 def _has_row_names(body: Grid, named: int) -> bool:
     """R writes each row's name first, and gives that column no header.
 
@@ -174,7 +207,8 @@ def _blank_lines(body: Grid, header_line: int | None) -> list[int]:
     top, bottom = header_line or body.lines[0], body.lines[-1]
     blank = body.blank_lines[(body.blank_lines > top) & (body.blank_lines < bottom)]
     spacing = np.diff(np.searchsorted(blank, body.lines))
-    if len(spacing) and spacing.min() == spacing.max() > 0:
+    follows_header = len(spacing) > 2 or not header_line or header_line + 1 in blank
+    if len(spacing) and spacing.min() == spacing.max() > 0 and follows_header:
         blank = blank[:0]
     quoted = body.quoted_blank_lines
     return list(np.union1d(blank, quoted[quoted > (header_line or 0)]).tolist())

@@ -38,7 +38,7 @@ def read_table(
     have them. `header` is False for none, True for the first row, or a line. Lines and sheets
     count from 1.
     """
-    hints = Hints(wanted, known_labels, missing, marks, takes_any_label)
+    hints = Hints(wanted, known_labels, missing, marks, takes_any_label, decimal)
     suffix = path.suffix.lower()
     try:
         if decimal not in (None, ".", ","):
@@ -55,7 +55,7 @@ def read_table(
                 raise BayesrunError("it names its own columns. Remove observations.layout.")
             contents = read_parquet(data, hints, totals)
         else:
-            grid = read_delimited(data, hints, separator, decimal, encoding, layout)
+            grid = read_delimited(data, hints, separator, encoding, layout)
             contents = lay_out(grid, hints, header, layout, totals)
         if len(contents.lines) > limits.ROWS:
             raise BayesrunError(f"it has more than {limits.ROWS:,} rows, the limit. Use fewer.")
@@ -66,7 +66,6 @@ def read_table(
         readable(str(path)),
         hashlib.sha256(data).hexdigest(),
         hints,
-        decimal,
         date_formats,
     )
 

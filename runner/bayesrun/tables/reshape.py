@@ -68,3 +68,40 @@ def transposed(grid: Grid) -> tuple[Grid, list[int]]:
     turned = Grid(cells, (lines - 1) * len(grid), np.full(height, len(grid)), lines, typed)
     turned = replace(turned, separator=grid.separator, guessed_encoding=grid.guessed_encoding)
     return turned.without_blank_rows(), grid.lines.tolist()
+
+
+def check_series_names(turned: Grid, lines: list[int], hints: Hints) -> None:
+    """A first cell that is no plain name would cost its series a value."""
+    for index, (name, line) in enumerate(zip(turned.row(0), lines, strict=True)):
+        if re.fullmatch(r".+[:=]\s*-?\d[\d.]*", name):
+            problem = (
+                f"starts with {name[:60]!r}. Put the separator between a name and its first value"
+            )
+        elif index and (not name or _continues(name, turned.row(0)[index - 1], hints)):
+            problem = "has no name. Give it one, or join it to the row that it continues"
+        elif len(lines) == 1 and hints.kind(name) == "number" and not hints.count_wanted([name]):
+            problem = (
+                "starts with a number, not a name. For one list, set observations.layout: list"
+            )
+        else:
+            continue
+        raise BayesrunError(f"row {line} {problem}.")
+
+
+def _continues(name: str, above: str, hints: Hints) -> bool:
+    """Whether a row that starts with a number stands under a series that is wanted."""
+    is_value = hints.kind(name) == "number" and not hints.count_wanted([name])
+    return is_value and hints.kind(above) == "word" and bool(hints.count_wanted([above]))
+
+
+def refuse_numbered_rows(body: Grid) -> None:
+    firsts = body.column(0, slice(SAMPLE_ROWS)).cells.to_pylist()
+    counts = ([str(n + start) for n in range(len(firsts))] for start in (0, 1))
+    is_numbered = firsts in counts or (
+        firsts[:1] == [""] and firsts[1:] == [*map(str, range(len(firsts) - 1))]
+    )
+    if len(firsts) > 2 and is_numbered and (body.widths == 2).all():
+        raise BayesrunError(
+            "its first column numbers the rows, so not every cell is a value. In place of "
+            "observations.layout, set observations.columns: {x: 2}."
+        )

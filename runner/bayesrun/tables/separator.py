@@ -21,9 +21,11 @@ def named_separator(name: str) -> str:
     return separator
 
 
-def find_separator(sample: list[str], hints: Hints, decimal: str | None, layout: str | None) -> str:
+def find_separator(sample: list[str], hints: Hints, layout: str | None) -> str:
     lines = _without_comments([line for line in sample if line.strip()], hints)[:SAMPLE_ROWS]
     lines = [hints.marks.bare(line) for line in lines]
+    if lines[:1] == [",0"]:  # A pandas series that has no name.
+        return ","
     if layout == "list" and (mark := _separator_of_list(lines, hints)):
         return mark
     if not layout and (mark := _separator_after_row_names(lines, hints)):
@@ -50,9 +52,7 @@ def find_separator(sample: list[str], hints: Hints, decimal: str | None, layout:
     in_labels = any(
         best in line.strip() and hints.kind(line) in ("label", "time") for line in lines
     )
-    if best in ", " and (
-        in_labels or whole > wanted[best] or _is_in_numbers(best, lines, hints, decimal)
-    ):
+    if best in ", " and (in_labels or whole > wanted[best] or _is_in_numbers(best, lines, hints)):
         return NO_SEPARATOR
     if best == "," and len(lines) == 1:
         _refuse_commas_of_two_kinds(lines)
@@ -92,7 +92,7 @@ def _separator_after_row_names(lines: list[str], hints: Hints) -> str | None:
         if not all(len(row) == 2 and re.fullmatch(r"\d{1,9}", row[0]) for row in rows):
             continue
         names = [int(row[0]) for row in rows]
-        if len(set(names)) < len(names):
+        if len(set(names)) < len(names) or hints.kind(lines[1]) == "time":
             continue
         is_count = min(names) <= 1 and max(names) - min(names) == len(names) - 1
         could_be_numbers = all(hints.kind(line) == "number" for line in lines[1:])
@@ -138,9 +138,9 @@ def _is_regular(rows: list[list[str]], hints: Hints) -> bool:
     return in_header_and_data or 4 * sum(split) >= len(split) - split.index(True)
 
 
-def _is_in_numbers(mark: str, lines: list[str], hints: Hints, decimal: str | None) -> bool:
+def _is_in_numbers(mark: str, lines: list[str], hints: Hints) -> bool:
     """Whether the comma or space is part of the numbers of one column, as in `4,5` or `1 234`."""
-    pattern = re.compile(NUMBER[decimal] if decimal else "|".join(NUMBER.values()))
+    pattern = re.compile(NUMBER[hints.decimal] if hints.decimal else "|".join(NUMBER.values()))
     numeric = [
         pattern.fullmatch(line) is not None and line[-1] != "," for line in map(str.strip, lines)
     ]
@@ -163,7 +163,7 @@ def _is_in_numbers(mark: str, lines: list[str], hints: Hints, decimal: str | Non
             return True
     if len(lines) == 1 and len(cells) > 2:
         return False
-    if decimal and mark == ",":
+    if hints.decimal and mark == ",":
         return True
     raise BayesrunError(
         f"{lines[split[0]].strip()[:60]!r} could be one number or several. Set "

@@ -35,12 +35,11 @@ class Table:
         name: str,
         digest: str,
         hints: Hints,
-        decimal: str | None,
         date_formats: Sequence[str],
     ):
         self.contents, self.name, self.digest = contents, name, digest
         self.headers, self.lines = contents.headers, contents.lines
-        self._hints, self._decimal, self._date_formats = hints, decimal, date_formats
+        self._hints, self._date_formats = hints, date_formats
         self._surveys: dict[tuple[int, bool], Counter[CellKind]] = {}
 
     @cached_property
@@ -99,8 +98,17 @@ class Table:
         """Only the rows to `keep` can leave the decimal mark in doubt."""
         written, typed = self.contents.column(column, _ALL)
         cells = self._hints.without_marks(written)
+        if (
+            typed.any()
+            and (percents := to_numpy(pc.ends_with(written, "%"))).any()
+            and self._hints.marks
+        ):
+            problem = (
+                "is text among stored numbers, and a sheet stores 50% as 0.5. Make them alike."
+            )
+            raise self._error(column, written, percents.argmax(), problem)
         keep = np.ones(len(cells), np.bool_) if keep is None else keep
-        decimal = self._decimal or self._find_decimal(column, cells, typed, keep)
+        decimal = self._hints.decimal or self._find_decimal(column, cells, typed, keep)
         values = parse(cells, decimal)
         if decimal != "." and typed.any():
             values[typed] = parse(take(cells, np.flatnonzero(typed)), ".")
@@ -172,7 +180,7 @@ class Table:
         _, distinct, codes = self._distinct(column)
         ticks, zones, problem = dates.read_times(distinct, kind, self._date_formats)
         values = np.append(ticks, np.nan)[codes]
-        unreadable = np.isnan(values) & (codes >= 0)
+        unreadable = np.isnan(values) & (codes >= 0) & ~among(cells, ["NaT"])
         return Reading(
             values, unreadable, lambda row: self._error(column, cells, row, problem), zones=zones
         )

@@ -26,6 +26,11 @@ class FileSource:
         self, spec: DataFile, wanted: Sequence[str], labels: Sequence[str], takes_any_label: bool
     ) -> None:
         paths = _files_named(spec.patterns)
+        if len(paths) > 1 and any(isinstance(item, int) for item in spec.totals or ()):
+            raise BayesrunError(
+                "observations.totals: a row's number would apply to every file. "
+                "List the totals' labels, or delete those rows."
+            )
         more = f" and {len(paths) - 1} more" * (len(paths) > 1)
         self.name = readable(paths[0].name) + more
         self._tables = _read(

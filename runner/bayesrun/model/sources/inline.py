@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, time, timedelta
@@ -33,6 +33,7 @@ class InlineSource:
         self._date_formats = spec.date_format if spec else []
         named = _named_columns(values, bare_name)
         self._values = {name: self._as_array(name, column) for name, column in named.items()}
+        _refuse_margin(values, self._values.values(), key)
         self._zones = {name: _zone_of(column) for name, column in named.items()}
         self.columns = list(self._values)
         self.only_column = self.columns[0] if len(self.columns) == 1 else None
@@ -179,3 +180,15 @@ def _to_text(value: object) -> str:
 
 def _zone_of(column: Any) -> object:
     return getattr(getattr(column, "dtype", None), "tz", None)
+
+
+def _refuse_margin(frame: Any, columns: Iterable[Array], key: str) -> None:
+    """pandas names a margin in the index, which is not among the columns."""
+    if not hasattr(frame, "iloc") or len(frame) < 3:
+        return
+    label, numbers = frame.index[-1], (c for c in columns if c.dtype.kind in "fiu")
+    if label in ("All", "Total") and any(np.isclose(np.nansum(c[:-1]), c[-1]) for c in numbers):
+        raise BayesrunError(
+            f"{key}: its last row, {label!r}, is the sum of the others. Leave it out with "
+            ".iloc[:-1] or, if it is an observation, use .reset_index(drop=True)."
+        )
