@@ -34,21 +34,17 @@ class Sheet:
     def cells(self, row: int) -> list[str]:
         return [self._column(i, slice(row, row + 1)).cells[0].as_py() for i in range(self.width)]
 
-    def _holds(self, index: int, test: Callable[[str], object]) -> bool:
+    def _mostly(self, index: int, *kinds: str) -> bool:
         top = self._samples[index][:_CELLS_JUDGED].to_pylist()
-        present = [cell for cell in top if self.hints.kind(cell) not in ("empty", "missing")]
-        return 2 * sum(map(bool, map(test, present))) >= max(len(present), 1)
-
-    @cached_property
-    def _durations(self) -> set[int]:
-        is_duration = lambda cell: dates.looks_like(cell) == "duration"  # noqa: E731
-        return {index for index in range(self.width) if self._holds(index, is_duration)}
+        found = [dates.looks_like(cell) or self.hints.kind(cell) for cell in top]
+        present = [kind for kind in found if kind not in ("empty", "missing")]
+        return 2 * sum(kind in kinds for kind in present) >= max(len(present), 1)
 
     @cached_property
     def labelling(self) -> list[int]:
         """The columns of text."""
-        is_text = lambda cell: self.hints.kind(cell) in ("word", "label")  # noqa: E731
-        return [i for i in range(self.width) if self._holds(i, is_text) and i not in self.measures]
+        others = (index for index in range(self.width) if index not in self.measures)
+        return [index for index in others if self._mostly(index, "word", "label")]
 
     @cached_property
     def measures(self) -> dict[int, Array]:
@@ -61,7 +57,7 @@ class Sheet:
     def values(self, index: int, rows: Array | slice) -> Array:
         cells, typed = self._column(index, rows)
         cells = self.hints.without_marks(cells)
-        if index in self._durations:
+        if self._mostly(index, "duration"):
             return dates.read_times(cells.to_pylist(), "duration", []).ticks
         shown = decimals_shown(self.hints.without_marks(self._samples[index]))
         decimal = self.hints.decimal or max(shown, key=shown.__getitem__, default=".")

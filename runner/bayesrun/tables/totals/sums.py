@@ -75,6 +75,9 @@ class Evidence:
     summands: Array
     """In all columns together, if it sums the table in every one. Else 0."""
 
+    def of(self, suspects: Array) -> "Evidence":
+        return Evidence(**{name: values[suspects] for name, values in vars(self).items()})
+
 
 def weigh(columns: Sequence[Array], is_suspect: Array) -> Evidence:
     compared = [Comparison(column, is_suspect) for column in columns]
