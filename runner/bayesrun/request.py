@@ -10,6 +10,7 @@ from bayesrun.errors import BayesrunError, suggest
 OUTPUTS = Path("outputs")
 DEFAULT_STORE = OUTPUTS / "mlflow.db"
 _OWN_KEYS = ("tracking.enabled", "tracking.uri", "jobs")
+_MODES = ("RUN", "MULTIRUN")
 _LAUNCHER_KEYS = ("hydra/launcher", "hydra.launcher.", "hydra.job.env_", "hydra.verbose")
 
 
@@ -55,6 +56,8 @@ class Request:
             elif root != "hydra":
                 self.overrides.append(argument)
             elif key == "hydra.mode":
+                if value.upper() not in _MODES:
+                    raise BayesrunError(f"hydra.mode cannot be {value!r}. {suggest(value, _MODES)}")
                 self.multirun |= value.upper() == "MULTIRUN"
             elif key.startswith(_LAUNCHER_KEYS):
                 self.hydra_overrides.append(argument)

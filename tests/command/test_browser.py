@@ -108,6 +108,7 @@ def assert_shows_the_sweep(page, link, count):
     means = page.locator('.ag-cell[col-id*="fleet/mean"]')
     expect(means).to_have_count(count)
     expect(means.first).to_contain_text("164.3")
+    page.goto("about:blank")
     page.goto(f"{link}&compareRunsMode=CHART")
     assert peaks(page, count) == [90] * count
 

@@ -162,6 +162,8 @@ def test_sweeps(arguments, count):
         (["-m", "experiment=candy", "observations=7"], ["must be a list"]),
         (["study.yaml", "space=[1]", "space.0.x=1"], ["space"]),
         (["study.yaml", "observations=~nobody-here/x.csv"], ["x.csv"]),
+        (["study.yaml", "--config-dir", "cnof"], ["no folder cnof"]),
+        (["study.yaml", "hydra.mode=MULTIRN"], ["Did you mean 'MULTIRUN'"]),
         (["study.yaml", "jobs=0"], ["jobs"]),
         (["study.yaml", "--resum"], ["'--resume'"]),
         (["study.yaml", "hydra.run.dir=/tmp"], ["outputs"]),

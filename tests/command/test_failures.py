@@ -143,7 +143,9 @@ def test_a_full_disk_gets_a_clear_message(project):
         'mount -t tmpfs -o size=64k none outputs && exec "$@"',
         "sh",
     ]
-    error = project.run("-m", "experiment=locomotive", prefix=small, fails=True).stderr
+    error = project.run(
+        "-m", "experiment=locomotive", prefix=small, fails=True, may_lack_files=True
+    ).stderr
     assert "No space left on device" in error
 
 

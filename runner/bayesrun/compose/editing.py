@@ -53,10 +53,17 @@ def _without_rivals(parent: dict[str, Any], path: Sequence[str], key: str) -> di
 
 
 def assign(
-    node: Any, keys: Sequence[str], value: Any, expand: Expand, path: Sequence[str] = ()
+    node: Any,
+    keys: Sequence[str],
+    value: Any,
+    expand: Expand,
+    path: Sequence[str] = (),
+    *,
+    merges: bool = False,
 ) -> Any:
+    """With `merges`, a mapping is laid over the one that is there, as it is in Hydra."""
     if not keys:
-        return value
+        return inherit(node, value, expand, path) if merges else value
     node, key = _spelt_out(node, path, expand), keys[0]
     if isinstance(node, list):
         if not key.isdecimal() or int(key) >= len(node):
@@ -66,12 +73,14 @@ def assign(
                 f"Choose an item by its number, as in {example}."
             )
         items = list(node)
-        items[int(key)] = assign(node[int(key)], keys[1:], value, expand, [*path, key])
+        items[int(key)] = assign(
+            node[int(key)], keys[1:], value, expand, [*path, key], merges=merges
+        )
         return [item for item in items if item is not REMOVE]
     node = node if isinstance(node, dict) else {}
     if value is REMOVE and key not in node:
         raise BayesrunError(f"There is no {'.'.join([*path, key])} to remove. {suggest(key, node)}")
-    changed = assign(node.get(key), keys[1:], value, expand, [*path, key])
+    changed = assign(node.get(key), keys[1:], value, expand, [*path, key], merges=merges)
     if changed is REMOVE:
         return {name: item for name, item in node.items() if name != key}
     return (node if value is None else _without_rivals(node, path, key)) | {key: changed}

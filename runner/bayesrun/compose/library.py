@@ -21,8 +21,24 @@ def is_yaml(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
+def _in_hydras_order(defaults: Any) -> list[Any]:
+    """Later entries win. An `override` beats every inherited file. `_self_` is last if unlisted."""
+    entries = list(defaults) if isinstance(defaults, list) else [defaults]
+    entries += [] if "_self_" in entries else ["_self_"]
+    files = [i for i, entry in enumerate(entries) if isinstance(entry, str) and entry != "_self_"]
+    end = max(files, default=0) + 1
+
+    def is_override(entry: Any) -> bool:
+        return isinstance(entry, dict) and any(key.startswith("override") for key in entry)
+
+    return sorted(entries[:end], key=is_override) + entries[end:]
+
+
 class Library:
     def __init__(self, folders: Sequence[Path] = ()) -> None:
+        for folder in folders:
+            if not folder.is_dir():
+                raise BayesrunError(f"--config-dir: there is no folder {folder}.")
         self.folders = [*folders, Path("conf"), SHIPPED]
         self._read: dict[Path, Any] = {}
         self._options: dict[str, dict[str, Path]] = {}
@@ -69,18 +85,14 @@ class Library:
             )
         if path not in self._read:
             own = dict(written)
-            base: dict[str, Any] = {}
-            parents = own.pop("defaults", None) or []
-            for parent in parents if isinstance(parents, list) else [parents]:
-                base = editing.inherit(base, self._parent(parent, path, heirs), self.expand)
-            self._read[path] = {"name": readable(path.stem)} | editing.inherit(
-                base, own, self.expand
-            )
+            merged: dict[str, Any] = {}
+            for entry in _in_hydras_order(own.pop("defaults", None) or []):
+                layer = own if entry == "_self_" else self._parent(entry, path, heirs)
+                merged = editing.inherit(merged, layer, self.expand)
+            self._read[path] = {"name": readable(path.stem)} | merged
         return dict(self._read[path])
 
     def _parent(self, entry: Any, child: Path, heirs: tuple[Path, ...]) -> dict[str, Any]:
-        if entry == "_self_":
-            return {}
         if isinstance(entry, dict):
             chosen = {key.removeprefix("override").strip(" /"): name for key, name in entry.items()}
             if chosen.keys() <= set(SECTIONS):

@@ -93,4 +93,6 @@ def _value(text: str, key: str) -> Any:
             r"""('[^']*'|"[^"]*")|\$\{[^{}]*\}""", lambda m: m[1] or f"'{m[0]}'", spaced
         )
         return yaml_text.loads(quoted, f"The value of {key}")
-    return yaml_text.scalar(re.sub(r"\\([ ,=:()\[\]])", r"\1", text)) if text else ""
+    text = re.sub(r"\\([ ,=:()\[\]])", r"\1", text)
+    is_name = key == "experiment"  # 01 is not 1.
+    return text if is_name or not text else yaml_text.scalar(text)

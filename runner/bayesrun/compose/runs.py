@@ -118,7 +118,10 @@ class Composer:
         for key in sorted(
             values.keys() - named.keys(), key=lambda k: (k.count("."), list(values).index(k))
         ):
-            mapping = editing.assign(mapping, key.split("."), values[key], self.library.expand)
+            is_typed = key in self._overrides  # A file's own sweep gives whole values.
+            mapping = editing.assign(
+                mapping, key.split("."), values[key], self.library.expand, merges=is_typed
+            )
         self._refuse_mistyped_axes(mapping, values)
         return mapping
 

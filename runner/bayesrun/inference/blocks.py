@@ -41,7 +41,10 @@ on_progress: ContextVar[Callable[[int, int], None] | None] = ContextVar("progres
 def in_parallel(work: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> Iterator[_Result]:
     """The results in order."""
     count, report = min(threads.get() or usable_cores(), len(tasks)), on_progress.get()
-    pool = ThreadPoolExecutor(count) if count > 1 else None
+    pool = None
+    if count > 1:
+        # A task that has blocks of its own works through them alone, or threads would multiply.
+        pool = ThreadPoolExecutor(count, initializer=threads.set, initargs=(1,))
     try:
         results = pool.map(np.errstate(all="ignore")(work), tasks) if pool else map(work, tasks)
         for done, result in enumerate(results, 1):

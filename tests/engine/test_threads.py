@@ -1,0 +1,18 @@
+import contextvars
+import threading
+import time
+
+from bayesrun.inference import blocks
+
+
+def test_nested_work_keeps_to_the_limit_on_threads():
+    def inner(_):
+        time.sleep(0.002)
+        return threading.current_thread()
+
+    def outer():
+        blocks.threads.set(2)
+        nested = blocks.in_parallel(lambda _: set(blocks.in_parallel(inner, range(8))), range(8))
+        return set().union(*nested)
+
+    assert len(contextvars.copy_context().run(outer)) <= 2
