@@ -25,7 +25,7 @@ def test_results_outlive_the_server_and_sync_logs_each_once(project, server):
     project.run("experiment=coin-bias", "plots=false", "tracking.enabled=false")
     down = project.run("experiment=locomotive", "plots=false", uri, fails=True)
     assert "the server is down" in down.stderr
-    assert "bayesrun sync" in down.stderr
+    assert f"bayesrun sync tracking.uri=http://ada:***@127.0.0.1:{server.port}" in down.stderr
     assert "164.3056" in down.stdout
 
     server.start()

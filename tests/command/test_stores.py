@@ -249,3 +249,49 @@ def test_sync_refills_a_deleted_store(stored, is_made_again_first):
     assert after == before
     assert "Logged 0 runs" in stored.run("sync").stdout
     assert "Logged 0 runs" in stored.run("sync", "tracking.uri=sqlite:///other.db").stdout
+
+
+def has_files(uri):
+    return [bool(artifact_names(uri, run)) for run in logged_runs(uri)]
+
+
+def test_a_store_copied_without_its_files_keeps_their_paths(stored, tmp_path):
+    stored.run(*ONE_RUN)
+    (other := Project(tmp_path / "other")).outputs.mkdir(parents=True)
+    for name in ("mlflow.db", ".mlflow.db.json"):
+        shutil.copy(stored.outputs / name, other.outputs)
+    for _ in range(2):
+        assert other.run(*ONE_RUN).stderr == ""
+    assert has_files(other.uri) == [True] * 3
+
+
+def test_sync_repairs_a_moved_project_that_lost_its_hidden_note(stored):
+    stored.run(*ONE_RUN)
+    (stored.outputs / ".mlflow.db.json").unlink()
+    moved = Project(shutil.move(stored.folder, stored.folder.with_name("moved")))
+    assert "has moved" in moved.run("sync").stderr
+    assert has_files(moved.uri) == [True]
+
+
+def test_a_store_in_a_projects_root_is_refilled_after_a_move_and_takes_no_guest_files(
+    project, tmp_path
+):
+    uri = "tracking.uri=sqlite:///own.db"
+    project.run(*ONE_RUN, uri)
+    moved = Project(shutil.move(project.folder, project.folder.with_name("moved")))
+    (moved.folder / "own.db").unlink()
+    assert "Logged 1 run " in moved.run("sync", uri).stdout
+    files, shared = set(moved.folder.rglob("*")), f"sqlite:///{moved.folder / 'own.db'}"
+    (tmp_path / "guest").mkdir()
+    Project(tmp_path / "guest").run(*ONE_RUN, f"tracking.uri={shared}")
+    assert (set(moved.folder.rglob("*")), has_files(shared)) == (files, [True] * 2)
+
+
+def test_a_resumed_sweep_that_a_second_store_refused_reaches_it_by_sync(stored):
+    stored.run(*SWEEP)
+    uri = f"sqlite:///{stored.write('second.db', b'damaged' * 999)}"
+    assert (
+        "move it aside" in stored.run(*SWEEP, "--resume", f"tracking.uri={uri}", fails=True).stderr
+    )
+    (stored.folder / "second.db").unlink()
+    assert "Logged 4 runs" in stored.run("sync", f"tracking.uri={uri}").stdout

@@ -10,7 +10,7 @@ from pathlib import Path
 from bayesrun.cli import terminal
 from bayesrun.cli.terminal import say
 from bayesrun.errors import BayesrunError
-from bayesrun.request import OUTPUTS, Request
+from bayesrun.request import DEFAULT_STORE, OUTPUTS, Request
 from bayesrun.tracking import address
 
 
@@ -88,6 +88,8 @@ def _sync(request: Request) -> int:
     recorder = Recorder(request.uri, terminal.error, terminal.note)
     root = Path(request.files[0]) if request.files else OUTPUTS
     skipped: list[str] = []
+    if address.sqlite_path(request.uri) == DEFAULT_STORE.absolute() and DEFAULT_STORE.exists():
+        recorder.open_store()  # It may have moved, even if there is nothing to log.
     for guard, entries in unlogged(root, request.uri, request.mlflow_experiment, skipped.append):
         try:
             with locked(guard):

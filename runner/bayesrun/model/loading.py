@@ -108,7 +108,7 @@ class Loader:
             found = {c: rows for c in candidates if (rows := source.marked(c, marks)).any()}
             if found:
                 (first, rows), *others = found.items()
-                for other in (c for c, own in others if not np.array_equal(own, rows)):
+                if other := next((c for c, own in others if not np.array_equal(own, rows)), None):
                     raise BayesrunError(
                         f"observations.marks.{name}: the columns {first!r} and {other!r} have this "
                         "mark in different rows. Say which counts, as in "

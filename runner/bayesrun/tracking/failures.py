@@ -1,16 +1,20 @@
 """Why logging failed, how far the failure reaches, and what would help."""
 
 import re
+import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
 
 from bayesrun.errors import BayesrunError
+from bayesrun.request import Request
 from bayesrun.tracking import address
 
-SYNC_LATER = "To log them later: bayesrun sync"
+MOVE_ASIDE = "If the file is damaged, move it aside, and `bayesrun sync` fills a new one."
 _PASSING = {408, 429, 500, 502, 503, 504}
 """The replies that MLflow's client retries."""
+_UNKNOWN_SIGNER = {2, 18, 19, 20, 21}
+"""OpenSSL's codes for a certificate whose only fault is who signed it."""
 
 
 class StoreError(Exception):
@@ -24,7 +28,7 @@ class StoreError(Exception):
 @dataclass(frozen=True)
 class Failure:
     cause: str
-    cure: str = SYNC_LATER
+    cure: str
     """How to get the runs logged after all."""
     ends_logging: bool = True
     """False if it concerns one folder or experiment, and not the whole store."""
@@ -32,10 +36,15 @@ class Failure:
     """The server answered, and asked for another try."""
 
 
+def sync_later(uri: str) -> str:
+    store = "" if uri == Request().uri else f" tracking.uri={address.shown(uri)}"
+    return f"To log them later: bayesrun sync{store}"
+
+
 def diagnose(error: BaseException, uri: str) -> Failure:
     import requests
 
-    chain = list(_chain(error))
+    chain, sync = list(_chain(error)), sync_later(uri)
     words = str(error).strip().split("\n")[0][:2000].rstrip(".") or repr(error)
     status = next(filter(None, map(_status, chain)), None) if address.is_server(uri) else None
 
@@ -45,28 +54,32 @@ def diagnose(error: BaseException, uri: str) -> Failure:
     if isinstance(error, StoreError):
         return Failure(error.cause, error.cure)
     if isinstance(error, BayesrunError):
-        return Failure(words, ends_logging=False)
+        return Failure(words, sync, ends_logging=False)
+    if any(type(link) is sqlite3.DatabaseError for link in chain):  # Its subclasses are passing.
+        return Failure(words, MOVE_ASIDE)
     if caused_by(requests.exceptions.SSLError):
-        return _tls_failure(chain)
+        cause, cure = _tls_failure(chain)
+        return Failure(cause, f"{cure} {sync}")
     if caused_by(requests.ConnectionError, requests.Timeout):
-        return Failure("the server is down or does not answer")
+        return Failure("the server is down or does not answer", sync)
     if status == HTTPStatus.UNAUTHORIZED:
         return Failure(
             "the server did not accept your login (401)",
             "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN. "
-            "Then run: bayesrun sync",
+            + sync,
         )
     if status == HTTPStatus.FORBIDDEN:
         return Failure(
             "permission denied (403). The experiment may belong to someone else",
-            "Ask its owner for permission to edit it, or set MLFLOW_EXPERIMENT_NAME to a name of "
-            "your own. Then repeat the command with --resume.",
+            "Check your login, ask the owner for permission to edit, or name an experiment of your "
+            "own in MLFLOW_EXPERIMENT_NAME (or in name=, if you typed one). Then repeat the "
+            "command with --resume.",
             ends_logging=False,
         )
     if status in _PASSING:
         reply = f"{status} {HTTPStatus(status).phrase}"
-        return Failure(f"the server keeps answering {reply}", may_pass=True)
-    return Failure(words)
+        return Failure(f"the server keeps answering {reply}", sync, may_pass=True)
+    return Failure(words, sync)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
@@ -92,18 +105,19 @@ def _status(error: BaseException) -> int | None:
     return None
 
 
-def _tls_failure(chain: list[BaseException]) -> Failure:
+def _tls_failure(chain: list[BaseException]) -> tuple[str, str]:
+    """The cause and the cure."""
     import ssl
 
     for link in chain:
         if isinstance(link, ssl.SSLCertVerificationError):
-            return Failure(
-                f"the server's certificate is not trusted ({link.verify_message.rstrip('.')})",
-                "If your team signs its own, set MLFLOW_TRACKING_SERVER_CERT_PATH to the signer's "
-                "certificate. Then run: bayesrun sync",
-            )
-    return Failure(
+            cure = "Use the name that is on the certificate, or ask the server's owner to renew it."
+            if link.verify_code in _UNKNOWN_SIGNER:
+                cure = "Set MLFLOW_TRACKING_SERVER_CERT_PATH to the certificate of its signer."
+            why = link.verify_message.rstrip(".")
+            return f"the server's certificate is not trusted ({why})", cure
+    return (
         "no secure (TLS) connection could be made",
         "Check whether the address starts with http or https, and whether the server wants "
-        "MLFLOW_TRACKING_CLIENT_CERT_PATH. Then run: bayesrun sync",
+        "MLFLOW_TRACKING_CLIENT_CERT_PATH.",
     )

@@ -10,6 +10,7 @@ from urllib.parse import urlparse
 
 from filelock import FileLock
 
+from bayesrun.request import DEFAULT_STORE, OUTPUTS
 from bayesrun.tracking.address import sqlite_uri
 from bayesrun.tracking.entries import RUN_TAG
 
@@ -32,7 +33,7 @@ def prepare(database: Path, notify: Callable[[str], None]) -> str | None:
     beside = (database.parent / ARTIFACTS).as_uri()
     current = {"mlflow": mlflow.__version__, "artifacts": beside}
     if not _is_empty(database):
-        recorded = _read_note(note)
+        recorded = _recorded(database, note)
         if not recorded or not _was_created_here(database, [recorded["artifacts"], beside]):
             return None
         if recorded == current:
@@ -43,10 +44,10 @@ def prepare(database: Path, notify: Callable[[str], None]) -> str | None:
             _write_note(note, current)  # First, so that no one finds the store without it.
             _create(database, beside)
             return beside
-        recorded = _read_note(note)
+        recorded = _recorded(database, note)
         if recorded["mlflow"] != current["mlflow"]:
             _upgrade(database, recorded["mlflow"], notify)
-        if _has_moved(recorded["artifacts"], beside):
+        if _has_moved(database, recorded["artifacts"], beside):
             _move_artifacts(database, recorded["artifacts"], beside)
             notify(f"{database} has moved, so the paths of its artifacts were updated.")
         else:
@@ -81,12 +82,15 @@ def _default_experiment(database: Path, column: str) -> str | int | None:
     return _first_value(database, f"SELECT {column} FROM experiments WHERE experiment_id = 0")
 
 
-def _read_note(note: Path) -> dict[str, str]:
+def _recorded(database: Path, note: Path) -> dict[str, str]:
+    """What the note says. A project's own store can do without: `mv outputs/*` leaves it behind."""
     try:
         written = json.loads(note.read_bytes())
         return {key: str(written[key]) for key in ("mlflow", "artifacts")}
     except (OSError, ValueError, KeyError, TypeError):
-        return {}
+        root = str(_default_experiment(database, "artifact_location")).removesuffix("/0")
+        is_own = database == DEFAULT_STORE.absolute() and root.endswith(f"/{OUTPUTS}/{ARTIFACTS}")
+        return {"mlflow": "earlier", "artifacts": root} if is_own else {}
 
 
 def _write_note(note: Path, contents: dict[str, str]) -> None:
@@ -152,12 +156,15 @@ def local_path(uri: str) -> Path | None:
     return Path(url2pathname(parts.path)) if parts.scheme in ("", "file") else None
 
 
-def _has_moved(old: str, new: str) -> bool:
-    """Not if the files stayed behind, or if both paths lead to the same folder."""
+def _has_moved(database: Path, old: str, new: str) -> bool:
+    """Not if any run's files stayed behind, or if both paths lead to the same folder."""
     before, after = local_path(old), local_path(new)
-    if old == new or not before or not after:
+    if not before or not after or before.resolve() == after.resolve():
         return False
-    return not before.exists() or (after.exists() and not after.samefile(before))
+    with _connect(database) as connection:
+        uris = [uri for (uri,) in connection.execute("SELECT artifact_uri FROM runs")]
+    folders = [uri.removeprefix(f"{old}/") for uri in uris if uri.startswith(f"{old}/")]
+    return not any((before / name).exists() and not (after / name).exists() for name in folders)
 
 
 def _move_artifacts(database: Path, old: str, new: str) -> None:

@@ -10,7 +10,7 @@ from filelock import FileLock
 from mlflow.entities import Dataset, DatasetInput, Experiment, Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
-from bayesrun.results.record import Adoption, Entry, Record, read_result
+from bayesrun.results.record import LOGGED, Adoption, Entry, Record, read_result
 from bayesrun.tracking import entries, marker, view
 from bayesrun.tracking.store import Store
 
@@ -75,24 +75,28 @@ class Logbook:
         folder, target = entry.folder, entry.experiment or record.mlflow_experiment
         experiment = self.store.experiment(target or record.experiment)
         stores, here = marker.read(folder), marker.store_key(self._uri, folder)
+        created = self.store.created or experiment.creation_time
         is_new = entry.is_new and not stores
         run = _Found() if is_new else self._look_up(experiment.experiment_id, record)
         if not run.run_id and (logged := stores.get(here)):
             # `mlflow gc` leaves no trace of a run.
             is_same = logged.experiment == experiment.name
-            run = _Found(is_deleted=is_same and logged.is_in_store_created(self.store.created))
+            run = _Found(is_deleted=is_same and logged.is_in_store_created(created))
         membership = entries.membership(record, entry.sweep)
         if record.kind == "summary":
             membership[entries.LINK_TAG] = self._save_view(record, target)
         if run.is_deleted:
-            self._notify("Runs that were deleted in MLflow were not logged again.")
+            self._notify(
+                "Runs that were deleted in MLflow were not logged again. If the store has lost "
+                f"them by mistake, delete their folders' {LOGGED} files and run: bayesrun sync"
+            )
         elif run.status != "FINISHED" or record.error or record.kind == "summary":
             marker.outdate(folder)
             run = self._fill(experiment, run.run_id, folder, record, membership)
             self._earlier.get((experiment.experiment_id, record.command), {})[record.id] = run
         if entry.adoption and entry.sweep != record.command and not run.is_deleted:
             self._adopt(run, entry.adoption, membership)
-        marker.write(folder, stores | {here: marker.Logged(experiment.name, self.store.created)})
+        marker.write(folder, stores | {here: marker.Logged(experiment.name, created)})
         page = None if run.is_deleted else view.run_page(experiment.experiment_id, run.run_id)
         return membership.get(entries.LINK_TAG, page)
 

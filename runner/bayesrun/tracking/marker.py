@@ -16,7 +16,7 @@ class Logged(NamedTuple):
     experiment: str | None
     """None for the run's own."""
     store_created: int | None
-    """For a SQLite store, it was created no later than this, in milliseconds since 1970."""
+    """The SQLite store, or else the experiment, is no younger than this, in ms since 1970."""
     is_current: bool = True
     """False if the folder has changed since, or a later try at logging it was cut short."""
 
@@ -32,10 +32,11 @@ def store_key(uri: str, folder: Path) -> str:
         return address.ui_address(uri) if address.is_server(uri) else address.shown(uri)
     database = database.resolve()
     is_default = database.parts[-2:] == (OUTPUTS.name, DEFAULT_STORE.name)
-    is_beside = is_default or database == DEFAULT_STORE.resolve()
-    if is_beside and folder.resolve().is_relative_to(database.parent):
+    if database == DEFAULT_STORE.resolve() or (
+        is_default and folder.resolve().is_relative_to(database.parent)
+    ):
         return _PROJECT_STORE
-    return str(database)
+    return address.shown(f"sqlite:///{database}")  # Relative, if it would move with the project.
 
 
 def read(folder: Path) -> dict[str, Logged]:
@@ -59,3 +60,9 @@ def outdate(folder: Path) -> None:
     """Makes `sync` log the folder again."""
     if stores := read(folder):
         write(folder, {key: entry._replace(is_current=False) for key, entry in stores.items()})
+
+
+def await_store(folder: Path, uri: str) -> None:
+    """After a failure: if it is in other stores only, `sync` must still bring it to this one."""
+    if store_key(uri, folder) not in read(folder):
+        outdate(folder)

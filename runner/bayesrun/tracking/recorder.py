@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from bayesrun.processes import Child, collect_seldom
 from bayesrun.results.record import Entry
-from bayesrun.tracking import address
-from bayesrun.tracking.failures import SYNC_LATER, diagnose
+from bayesrun.tracking import address, marker
+from bayesrun.tracking.failures import diagnose, sync_later
 
 if TYPE_CHECKING:
     from bayesrun.tracking.logbook import Logbook
@@ -51,6 +51,9 @@ class Recorder:
     def add_writer(self) -> None:
         """Where there are writer processes, start another."""
 
+    def open_store(self) -> None:
+        self._attempt(lambda *_: None)
+
     def open(self, experiment: str) -> None:
         self._attempt(lambda logbook, _: str(logbook.store.experiment(experiment).name))
 
@@ -61,6 +64,9 @@ class Recorder:
         if page := self._attempt(log):
             self._receipt.logged.add(entry.folder.resolve())
             self._receipt.page = page
+        elif self._receipt.errors:
+            with suppress(OSError):
+                marker.await_store(entry.folder, self._uri)
 
     def _attempt(
         self, action: Callable[["Logbook", bool], str | None], *, is_retry: bool = False
@@ -147,7 +153,9 @@ class BackgroundRecorder(Recorder):
                 ):
                     self._merge(writer.receive(), index)
             except EOFError:
-                self._report(f"The process that logs to MLflow died ({writer.end()}).", SYNC_LATER)
+                self._report(
+                    f"The process that logs to MLflow died ({writer.end()}).", sync_later(self._uri)
+                )
             writer.end()
         return self._receipt
 

@@ -52,15 +52,16 @@ def require_current(uri: str) -> None:
     if not {"experiments", "runs"} <= set(tables):
         raise StoreError(
             "this database is not an MLflow store, and was left as it is",
-            "Name another in tracking.uri, then run: bayesrun sync",
+            "Run `bayesrun sync` with another tracking.uri.",
         )
     if revision is None or revision in _known_revisions():
         raise StoreError(
             f"its schema is too old for {ours}. It was left as it is, because older versions "
             "of MLflow could not open it after an upgrade",
             "Set tracking.uri to an MLflow server that serves it, or have its owner back it up "
-            "and run `mlflow db upgrade`. Then run: bayesrun sync",
+            "and run `mlflow db upgrade`. Then run `bayesrun sync` with that tracking.uri.",
         )
     raise StoreError(
-        f"its schema is too new for {ours}", "Upgrade MLflow here, then run: bayesrun sync"
+        f"its schema is too new for {ours}",
+        "Upgrade MLflow here, then run `bayesrun sync` with this tracking.uri.",
     )

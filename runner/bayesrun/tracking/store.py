@@ -1,5 +1,6 @@
 """Opens the store that a tracking URI names, and decides where runs' files go in it."""
 
+import re
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -11,12 +12,18 @@ from mlflow.exceptions import MlflowException
 from bayesrun.errors import BayesrunError
 from bayesrun.request import OUTPUTS
 from bayesrun.tracking import address, local_store
+from bayesrun.tracking.failures import StoreError
 from bayesrun.tracking.local_store import ARTIFACTS
 
 
 class Store:
     def __init__(self, uri: str, notify: Callable[[str], None]) -> None:
         self._database = address.sqlite_path(uri)
+        if self._database and re.search(r"[?&](uri|mode)=", uri):
+            raise StoreError(
+                "the options uri and mode are not supported",
+                "Run `bayesrun sync` with the file's plain path in tracking.uri.",
+            )
         self._uri = address.sqlite_uri(self._database) if self._database else uri
         self._is_database = address.is_database(uri)
         self._notify = notify
@@ -41,7 +48,8 @@ class Store:
                 raise BayesrunError(
                     f"the experiment {name!r} was deleted there, and keeps its name. Restore it "
                     f"with `mlflow experiments restore -x {found.experiment_id}` "
-                    "(MLFLOW_TRACKING_URI set to this store), or run under another with name=NEW"
+                    "(MLFLOW_TRACKING_URI set to this store), or log to another with "
+                    "name=NEW or MLFLOW_EXPERIMENT_NAME"
                 )
             self._experiments[name] = found
         return self._experiments[name]
@@ -84,6 +92,8 @@ class Store:
             return False
         for parent in [path, *path.parents]:
             if parent.parts[-2:] == (OUTPUTS.name, ARTIFACTS):
+                return not folder.resolve().is_relative_to(parent.parent.resolve())
+            if parent.name == ARTIFACTS and (parent.parent / OUTPUTS).is_dir():
                 return not folder.resolve().is_relative_to(parent.parent.resolve())
             if parent.name == "mlruns" and self._is_database:
                 homes = [Path.cwd(), *([self._database.parent] if self._database else [])]

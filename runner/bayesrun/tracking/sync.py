@@ -9,6 +9,7 @@ from pathlib import Path
 from bayesrun.errors import BayesrunError
 from bayesrun.results.record import RECORD, STORE_FOLDERS, Adoption, Entry, Record
 from bayesrun.tracking import address, local_store, marker
+from bayesrun.tracking.failures import MOVE_ASIDE
 
 
 def unlogged(
@@ -43,7 +44,7 @@ def _missing(root: Path, uri: str, experiment: str) -> Iterator[Entry]:
     try:
         created = local_store.created_at(database) if database else None
     except sqlite3.Error as error:
-        raise BayesrunError(f"Cannot read {address.shown(uri)}: {error}.") from None
+        raise BayesrunError(f"Cannot read {address.shown(uri)}: {error}. {MOVE_ASIDE}") from None
     for name, folders, files in os.walk(root.absolute()):
         # Hidden folders are unfinished, and MLflow's artifacts are copies of run folders.
         folders[:] = sorted(f for f in folders if not f.startswith((".", *STORE_FOLDERS)))

@@ -38,8 +38,10 @@ def find_totals(
 
 def _stated(sheet: Sheet, stated: Sequence[int | str]) -> Array:
     lines = [item for item in stated if isinstance(item, int)]
-    for line in np.setdiff1d(lines, sheet.lines):
-        raise BayesrunError(f"observations.totals lists {sheet.unit} {line}, which holds no data.")
+    if len(absent := np.setdiff1d(lines, sheet.lines)):
+        raise BayesrunError(
+            f"observations.totals lists {sheet.unit} {absent[0]}, which holds no data."
+        )
     is_total = np.isin(sheet.lines, lines)
     if labels := "|".join(re.escape(item) for item in stated if isinstance(item, str)):
         for column in range(sheet.width):
