@@ -63,7 +63,9 @@ def old_mlflow(tmp_path_factory):
             ["venv", "--allow-existing", "--python", "3.11", folder],
             ["pip", "install", "--python", python, "mlflow==2.22.2", "sqlalchemy<2.1"],
         ):
-            subprocess.run(["uv", "--quiet", "--no-config", *command], check=True)
+            if subprocess.run(["uv", "--quiet", "--no-config", *command], check=False).returncode:
+                assert not os.environ.get("CI"), "CI must install MLflow 2.22"
+                pytest.skip("needs MLflow 2.22, which could not be installed")
     return python
 
 
