@@ -281,3 +281,8 @@ def test_a_short_last_line_of_a_list_is_no_total():
 def test_stored_and_typed_percentages_do_not_mix():
     pd.DataFrame({"x": [0.5, "25%"]}).to_excel("shares.xlsx", index=False)
     assert "stores 50% as 0.5" in refused({"file": "shares.xlsx"}, marks="%")
+
+
+@pytest.mark.parametrize("text", ["days;n\n1,5;2\n2,5;3\n", "days\tn\n1,5\t2\n2,5\t3\n"])
+def test_decimal_commas_that_count_up_are_not_row_names(text):
+    assert_saw(fit(text, DAYS), [1.5, 2.5])

@@ -60,6 +60,7 @@ def test_day_and_month_that_could_be_either():
         ("2026-01-05 soon", {}, "'soon' is not a date"),
         ("2026-01-05 today", {"date_format": "%Y-%m-%d"}, "'today'"),
         ("2026-01-05T10:00+02:00 2026-01-06T10:00+02:00", {}, "offset"),
+        ("3/22/2026 4/23/26", {}, "'4/23/26' has no century"),
         ("01-Feb-26", {}, "'%d-%b-%y'"),
         ("01/02/2026", {"date_format": "%d/%M/%Y"}, "The month is %m"),
         ("2026-01-05", {"date_format": "dd/mm/yyyy"}, "strptime's codes"),

@@ -34,6 +34,7 @@ def table(rows, header="site,days"):
         ("Aut,9/Win,3/Spr,8/Sum,5", [9, 3, 8, 5]),
         ("Spr,4/Sum,4/Aut,5", [4, 4, 5]),
         ("Spr,4/Sum,9/Spr,5/Sum,8", [4, 9, 5, 8]),
+        ("Spr,5/Sum,12/Aut,6/Win,2/Spr,4/Sum,14/Aut,5", [5, 12, 6, 2, 4, 14, 5]),
         ("All Saints,30/Bow,3/Kew,8", [30, 3, 8]),
         ("a,1/b,2/all good,3/d,7", [1, 2, 3, 7]),
         ("a,9/b,3/c,8/d,20", [9, 3, 8, 20]),

@@ -39,7 +39,8 @@ def _about_mark(mark: str) -> str:
     if mark in ("+", ">", ">=", "\N{GREATER-THAN OR EQUAL TO}"):
         return (
             f"If {mark!r} means that the true value is higher, set observations.marks: "
-            f"{{above: {mark!r}}}, and give the term censored: above."
+            f"{{above: {mark!r}}}, and give the term censored: above. "
+            "As the high end of between, leave it empty."
         )
     if mark in ("<", "<=", "\N{LESS-THAN OR EQUAL TO}"):
         return (

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -146,7 +147,11 @@ def _days(texts: list[str]) -> tuple[Array, str]:
     plain = [" ".join(re.findall(r"\d+|(?<![A-Za-z])[A-Za-z]{3}", text)) for text in distinct]
     if short := next((text for text in distinct if re.search(r"\b\d{2,3}$", text)), None):
         doubt = f"has no century. {_ask_for(short, '%y')} It reads 69 as 1969, and 68 as 2068."
-        return np.full(len(texts), np.nan), doubt
+        has_century = [not re.search(r"\b\d{2,3}$", text) for text in texts]
+        ticks = np.full(len(texts), np.nan)
+        if any(has_century):
+            ticks[has_century] = _days(list(compress(texts, has_century)))[0]
+        return ticks, doubt
     day_first = _by_formats(plain, ["%d %m %Y", *_NAMED_MONTHS])
     month_first = _by_formats(plain, ["%m %d %Y", *_NAMED_MONTHS])
     proves_day_first = (np.isnan(month_first) & ~np.isnan(day_first)).any()

@@ -89,6 +89,8 @@ def _separator_after_row_names(lines: list[str], hints: Hints) -> str | None:
         heading, *rows = [_split(line, mark) for line in lines] or [[]]
         if len(heading) != 1 or hints.is_value(heading[0]) or len(rows) < 2:
             continue
+        if any(other in lines[1] for other in "\t;|," if other != mark):
+            continue
         if not all(len(row) == 2 and re.fullmatch(r"\d{1,9}", row[0]) for row in rows):
             continue
         names = [int(row[0]) for row in rows]

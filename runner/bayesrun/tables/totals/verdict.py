@@ -178,7 +178,9 @@ def _all_are_totals(group: Suspects, own: Evidence, columns: list[Array]) -> boo
 
 def _may_be_subtotals(group: Suspects, own: Evidence) -> bool:
     proven = own.averages if group.family == "mean" else own.sums_block
-    return bool(2 * proven.sum() >= len(proven) or (group.family != "sum" and own.is_near.all()))
+    if group.family == "sum":  # A season as often as not, so it takes more to raise a doubt.
+        return bool(2 * proven.sum() > len(proven))
+    return bool(2 * proven.sum() >= len(proven) or own.is_near.all())
 
 
 def _may_be_a_total(group: Suspects, own: Evidence) -> bool:
