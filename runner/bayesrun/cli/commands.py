@@ -100,8 +100,8 @@ def _sync(request: Request) -> int:
     for reason in skipped:
         terminal.error(reason)
     receipt, target = recorder.finish(), address.shown(request.uri)
-    for cure in dict.fromkeys(receipt.errors.values()):
-        say(cure, stream=sys.stderr)
+    if receipt.errors:
+        say(receipt.cures, stream=sys.stderr)
     count = len(receipt.logged)
     say(f"Logged {count} run{'s' * (count != 1)} from {root} to {target}.")
     return 1 if receipt.errors or skipped else 0

@@ -29,7 +29,7 @@ def main() -> NoReturn:
     except KeyboardInterrupt as interruption:
         status = terminal.interrupted_status(interruption)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        terminal.discard(1)
         status = 1
     except OSError as error:
         terminal.error(f"Cannot use {str(error.filename or 'a file')[:200]}: {error.strerror}.")

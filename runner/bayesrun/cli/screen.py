@@ -126,8 +126,7 @@ class Screen(Observer):
         for message in outcome.unsaved:
             say(message, "warning: ", YELLOW, sys.stderr)
         if receipt.errors and finished:
-            cures = "\n".join(dict.fromkeys(receipt.errors.values()))
-            say(f"The results are safe in {outcome.folder}. {cures}", stream=sys.stderr)
+            say(f"The results are safe in {outcome.folder}. {receipt.cures}", stream=sys.stderr)
         if outcome.interruption:
             logged = (
                 f" and {min(len(receipt.logged), len(finished))} logged" if request.tracked else ""
@@ -147,6 +146,6 @@ class Screen(Observer):
             say(str(outcome.folder), "Results: ")
         if receipt.page and not receipt.errors:
             link = address.ui_address(uri) + receipt.page
-            store = "" if uri == Request().uri else f" tracking.uri={address.shown(uri)}"
+            store = address.as_argument(uri)
             start = "" if address.is_server(uri) else f"run `bayesrun ui{store}`, then open "
             say(start + link, "MLflow:  ")

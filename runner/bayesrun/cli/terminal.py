@@ -32,12 +32,12 @@ def replace_closed_streams() -> None:
     """Else the next file to be opened would take a closed stream's number, and its text."""
     for number, name in ((2, "stderr"), (1, "stdout")):
         if getattr(sys, name) is None:
-            _discard(number)
+            discard(number)
             setattr(sys, name, os.fdopen(number, "w"))
             note(f"{name} is closed, so nothing is printed there. {_STILL_SAVED}")
 
 
-def _discard(number: int) -> None:
+def discard(number: int) -> None:
     if (nowhere := os.open(os.devnull, os.O_WRONLY)) != number:
         os.dup2(nowhere, number)
         os.close(nowhere)
@@ -50,7 +50,7 @@ def write(text: str, stream: TextIO) -> None:
         stream.write(f"{text}\n")
         stream.flush()
     except OSError as problem:
-        _discard(stream.fileno())
+        discard(stream.fileno())
         # A reader that has seen enough, as `head` soon has, is no failure.
         if not isinstance(problem, BrokenPipeError):
             _failed_streams.append(stream)

@@ -12,7 +12,7 @@ from bayesrun import times
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import suggest
 from bayesrun.expression import rounding
-from bayesrun.expression.syntax import called, operands, quoted, walk
+from bayesrun.expression.syntax import alternatives, called, operands, quoted, walk
 
 Compiled: TypeAlias = Callable[[Scope], Any]
 _Bounded: TypeAlias = Callable[[Scope], tuple[Array, Array]]
@@ -142,8 +142,7 @@ def _is_given(node: ast.expr, derived: Collection[str]) -> bool:
     if isinstance(node, ast.Name):
         return node.id not in derived
     if isinstance(node, ast.UnaryOp) or called(node) in ("where", "min", "max", "abs"):
-        chosen = operands(node)[1:] if called(node) == "where" else operands(node)
-        return all(_is_given(item, derived) for item in chosen)
+        return all(_is_given(item, derived) for item in alternatives(node))
     return isinstance(node, ast.Constant)
 
 

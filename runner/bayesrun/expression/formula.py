@@ -13,7 +13,7 @@ from bayesrun.expression import kinds
 from bayesrun.expression.evaluation import Compiled, compile_tree
 from bayesrun.expression.gaps import NO_GAPS, Gaps, find_gaps
 from bayesrun.expression.kinds import Kind
-from bayesrun.expression.syntax import called, operands, parse_tree, quoted, walk
+from bayesrun.expression.syntax import called, names_in, operands, parse_tree, quoted, walk
 
 
 class Formula:
@@ -55,9 +55,8 @@ class Expression(Formula):
         else:
             self._tree = ast.Name(str(source)) if is_name else parse_tree(str(source))
             self._compiled = {e: compile_tree(self._tree, e, derived) for e in (False, True)}
-        nodes = list(walk(self._tree))
-        self.names = frozenset(node.id for node in nodes if isinstance(node, ast.Name))
-        self.labels = tuple(label for node in nodes if (label := quoted(node)) is not None)
+        self.names = frozenset(names_in(self._tree))
+        self.labels = tuple(text for text in map(quoted, walk(self._tree)) if text is not None)
         self.name = self._tree.id if isinstance(self._tree, ast.Name) else None
 
     @property

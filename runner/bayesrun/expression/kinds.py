@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from bayesrun.expression.syntax import called, operands, quoted, walk
+from bayesrun.expression.syntax import alternatives, called, operands, quoted, walk
 from bayesrun.times import from_iso
 
 Kind: TypeAlias = Literal["number", "condition", "label", "date", "duration"]
@@ -49,14 +49,14 @@ def infer(tree: ast.expr, of_names: Mapping[str, Kind]) -> Inferred:
             return "date" if is_date else "label"
         if called(node) == "where" or is_equality(node):
             wants_date = wants_date and called(node) == "where"
-            wants_date |= any(map(is_time, _alternatives(node)))
+            wants_date |= any(map(is_time, alternatives(node)))
         else:
             wants_date = True
         return _combined(node, [kind_of(operand, wants_date) for operand in operands(node)])
 
     def is_time(node: ast.expr) -> bool:
         if called(node) == "where":
-            return any(map(is_time, _alternatives(node)))
+            return any(map(is_time, alternatives(node)))
         if isinstance(node, ast.Name):
             return of_names.get(node.id) == "date"
         return quoted(node) is None
@@ -69,11 +69,6 @@ def is_equality(node: ast.expr) -> bool:
     return isinstance(node, ast.Compare) and all(
         isinstance(op, ast.Eq | ast.NotEq) for op in node.ops
     )
-
-
-def _alternatives(node: ast.expr) -> list[ast.expr]:
-    """The operands that must be of one kind."""
-    return operands(node)[1:] if called(node) == "where" else operands(node)
 
 
 def _combined(node: ast.expr, kinds: list[Kind]) -> Kind:
@@ -134,7 +129,7 @@ def used_as_times(tree: ast.expr) -> dict[str, Kind]:
         if isinstance(node, ast.Name):
             found[node.id] = kind
         elif called(node) in ("where", "min", "max", "abs"):
-            for operand in _alternatives(node):
+            for operand in alternatives(node):
                 add(operand, kind)
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
             add(node.left, "date")

@@ -83,3 +83,8 @@ def called(node: ast.expr) -> str | None:
 
 def names_in(node: ast.expr) -> set[str]:
     return {item.id for item in walk(node) if isinstance(item, ast.Name)}
+
+
+def alternatives(node: ast.expr) -> list[ast.expr]:
+    """Its operands, without the condition that only chooses between those of a where()."""
+    return operands(node)[1:] if called(node) == "where" else operands(node)

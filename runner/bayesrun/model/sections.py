@@ -162,18 +162,16 @@ def _check_steps(start: float, stop: float, step: float) -> None:
         )
 
 
-def _to_end(value: object) -> Expression | None:
-    """An end of an interval. None stands for an open one, until its side is known."""
+def _to_end(value: object, if_open: float) -> Expression:
     if isinstance(value, float) and math.isinf(value):
         return parse(float(value))
-    return None if value is None else to_expression(value)
+    return parse(if_open) if value is None else to_expression(value)
 
 
 def _to_interval(value: object) -> list[Expression]:
     if not isinstance(value, list | tuple) or len(value) != 2:
         raise ValueError(f"should be a list of two ends, [low, high], not {brief(value)}")
-    low, high = map(_to_end, value)
-    return [low or parse(-math.inf), high or parse(math.inf)]
+    return [_to_end(value[0], -math.inf), _to_end(value[1], math.inf)]
 
 
 Interval: TypeAlias = Annotated[

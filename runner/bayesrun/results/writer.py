@@ -100,9 +100,10 @@ def _evidence_of(solution: Solution) -> str:
         described.add(repr((sources, bool(is_mass), term.family.is_proper())))
         names |= {name for item in expressions if item for name in item.names}
     # Where terms leave out different rows, it matters how many of them explain each.
-    uses = np.sum([rows.covered for rows in solution.problem.terms], axis=0)
-    if data.withheld and np.ptp(uses):
-        described.add(hashlib.sha256(uses.data).hexdigest())
+    if data.withheld:
+        uses = np.sum([rows.covered for rows in solution.problem.terms], axis=0)
+        if np.ptp(uses):
+            described.add(hashlib.sha256(uses.data).hexdigest())
     observed = data
     if data.columns.keys() - names:
         observed = replace(data, columns={n: v for n, v in data.columns.items() if n in names})

@@ -11,6 +11,7 @@ _UNFINISHED = re.compile(
 )
 _CENSOR = "give the value reached so far, and mark the row with the term's censored"
 _SKIP = "If it only means that nothing was recorded, list it in observations.missing."
+SPREADSHEET_ERROR = f"is a spreadsheet error. Correct it. {_SKIP}"
 
 
 def infinity(cell: str) -> float | None:
@@ -53,7 +54,3 @@ def _about_mark(mark: str) -> str:
         f"If it changes the unit or marks a bound, name it, as in marks: {{marked: {mark!r}}}, "
         "and use that column in the likelihood."
     )
-
-
-def spreadsheet_error() -> str:
-    return f"is a spreadsheet error. Correct it. {_SKIP}"

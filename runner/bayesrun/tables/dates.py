@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from bayesrun.arrays import Array
+from bayesrun.tables.reading import Reading
 from bayesrun.times import DAY, HOUR, SECOND, Zone
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -43,6 +44,10 @@ class Times(NamedTuple):
     zones: frozenset[Zone]
     problem: str
     """What follows such a text in a message."""
+
+    def as_reading(self) -> Reading:
+        """For times of which every one could be read."""
+        return Reading(self.ticks, np.zeros(len(self.ticks), dtype=bool), zones=self.zones)
 
 
 def looks_like(cell: str) -> Literal["date", "duration"] | None:

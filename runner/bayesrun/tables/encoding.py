@@ -16,8 +16,6 @@ ASK = "Set observations.encoding, such as cp1252, cp1250, cp1251, mac_roman, shi
 
 def decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
     """The text, and its encoding if that had to be guessed."""
-    from bs4 import UnicodeDammit
-
     if encoding:
         try:
             return data.decode(encoding), None
@@ -28,6 +26,8 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
             raise BayesrunError(
                 f"line {line} is not text in {encoding}. Correct it or observations.encoding."
             ) from None
+    from bs4 import UnicodeDammit
+
     # It follows a byte-order mark, and else takes the first of these encodings that fits.
     decoded = UnicodeDammit(data, user_encodings=["utf-8", _WESTERN])
     found = decoded.original_encoding or "unknown"

@@ -24,10 +24,8 @@ USUAL_HEADERS = re.compile(
 def find_header(grid: Grid, hints: Hints) -> tuple[int | None, int]:
     """The index of the header row, if there is one, and of the first row of data."""
     top = _Top(grid, hints)
-    if top.rows[0] == ["", *map(str, range(len(top.rows[0]) - 1))] and grid.column(
-        0, slice(1, 2)
-    ).cells.to_pylist() not in ([], [""]):
-        return 0, 1  # pandas numbers the columns that have no names.
+    if _has_numbered_columns(top.rows):
+        return 0, 1
     header = top.header_by_name()
     if header is None:
         return top.header_by_shape()
@@ -58,6 +56,12 @@ def check_header_of_labels(grid: Grid, first: int, column: Column, hints: Hints)
         f"{word[:60]!r} in row {line} could be the header or an observation. Set "
         f"observations.header to {line} for the first, or to false for the second."
     )
+
+
+def _has_numbered_columns(rows: list[list[str]]) -> bool:
+    """pandas numbers the columns that have no names, to the right of its index."""
+    numbered = ["", *map(str, range(len(rows[0]) - 1))]
+    return rows[0] == numbered and len(rows) > 1 and rows[1][0] != ""
 
 
 def _lower_half(cells: Sequence[str]) -> Sequence[str]:

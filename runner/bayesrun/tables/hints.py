@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+import numpy as np
+
+from bayesrun.arrays import Array
 from bayesrun.tables.arrow import Texts, take, texts, to_numpy
 from bayesrun.tables.dates import looks_like
 from bayesrun.tables.marks import Marks
-from bayesrun.tables.notation import is_number
+from bayesrun.tables.notation import is_number, parse
 from bayesrun.text import fold
 
 Kind = Literal["empty", "missing", "number", "time", "label", "word"]
@@ -60,6 +63,12 @@ class Hints:
         encoded = cells.dictionary_encode()
         bare = texts(map(self.marks.bare, encoded.dictionary.to_pylist()))
         return take(bare, to_numpy(encoded.indices))
+
+    def without_missing_codes(self, values: Array, decimal: str) -> Array:
+        """A mark such as -999 also stands for -999.0."""
+        marks = texts(self.missing)
+        codes = np.append(parse(marks, "."), parse(marks, decimal))
+        return np.where(np.isin(values, codes), np.nan, values)
 
     def is_value(self, cell: str) -> bool:
         return self.kind(cell) in ("number", "label")

@@ -1,7 +1,11 @@
 """Text that stands before or after a number, as in K0003, 50% or 13+."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from bayesrun.arrays import Array
 
 _LONGEST_CELL = 100
 # After a letter, a dash or a dot is part of the prefix and not of the number: K-003, No.5.
@@ -28,3 +32,8 @@ class Marks:
 
     def bare(self, cell: str) -> str:
         return self.split(cell)[0]
+
+    def which_have(self, cells: Iterable[str], marks: Collection[str]) -> Array:
+        """Which cells are numbers with one of these marks."""
+        found = (self.split(cell)[1] for cell in cells)
+        return np.array([any(mark in marks for mark in own) for own in found], dtype=bool)

@@ -1,6 +1,7 @@
 """Numbers as they are written with a decimal point or a decimal comma."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +33,18 @@ def decimals_shown(cells: Texts) -> dict[str, int]:
     point, comma = matches(cells, NUMBER["."]), matches(cells, NUMBER[","])
     counts = {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
     return {mark: count for mark, count in counts.items() if count}
+
+
+def likeliest_decimal(shown: Mapping[str, int]) -> str:
+    return max(shown, key=shown.__getitem__, default=".")
+
+
+def parse_column(cells: Texts, typed: Array, decimal: str) -> Array:
+    """Numbers that the file stores as such have a point, whatever mark its text has."""
+    values = parse(cells, decimal)
+    if decimal != "." and typed.any():
+        values[typed] = parse(take(cells, np.flatnonzero(typed)), ".")
+    return values
 
 
 def parse(cells: Texts, decimal: str) -> Array:

@@ -21,6 +21,7 @@ from bayesrun.tables.totals import find_totals
 def read_parquet(data: bytes, hints: Hints, totals: Sequence[int | str] | None) -> Contents:
     try:
         table = _read_within_limits(pq.ParquetFile(pa.BufferReader(data)))
+        arrays = [column.combine_chunks() for column in table.columns]
         headers = [name.strip() for name in table.column_names]
         indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
     except (pa.ArrowException, OSError, ValueError) as error:
@@ -29,7 +30,7 @@ def read_parquet(data: bytes, hints: Hints, totals: Sequence[int | str] | None) 
         ) from None
 
     def column(index: int, rows: Array) -> Column:
-        values = table[index].combine_chunks()
+        values = arrays[index]
         cells = _as_text(values if len(rows) == len(values) else take(values, rows))
         return Column(cells, np.full(len(rows), _is_typed(values.type)))
 
@@ -47,7 +48,7 @@ def read_parquet(data: bytes, hints: Hints, totals: Sequence[int | str] | None) 
         has_header=True,
         lines=kept + 1,
         column=lambda index, rows: column(index, kept[rows]),
-        native_times=lambda index: _native_times(take(table[index].combine_chunks(), kept)),
+        native_times=lambda index: _native_times(take(arrays[index], kept)),
         row_names=frozenset(i for i, name in enumerate(table.column_names) if name in indexes),
         left_out=totals_note(every[is_total] + 1),
     )
@@ -78,7 +79,7 @@ def _read_within_limits(file: pq.ParquetFile) -> pa.Table:
         if (size := size + batch.nbytes) > limits.DATA_BYTES:
             raise too_big
         batches.append(batch)
-    return pa.Table.from_batches(batches, file.schema_arrow).combine_chunks()
+    return pa.Table.from_batches(batches, file.schema_arrow)
 
 
 def _is_typed(kind: pa.DataType) -> bool:

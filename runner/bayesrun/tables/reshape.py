@@ -72,12 +72,13 @@ def transposed(grid: Grid) -> tuple[Grid, list[int]]:
 
 def check_series_names(turned: Grid, lines: list[int], hints: Hints) -> None:
     """A first cell that is no plain name would cost its series a value."""
-    for index, (name, line) in enumerate(zip(turned.row(0), lines, strict=True)):
+    names = turned.row(0)
+    for index, (name, line) in enumerate(zip(names, lines, strict=True)):
         if re.fullmatch(r".+[:=]\s*-?\d[\d.]*", name):
             problem = (
                 f"starts with {name[:60]!r}. Put the separator between a name and its first value"
             )
-        elif index and (not name or _continues(name, turned.row(0)[index - 1], hints)):
+        elif index and (not name or _continues(name, names[index - 1], hints)):
             problem = "has no name. Give it one, or join it to the row that it continues"
         elif len(lines) == 1 and hints.kind(name) == "number" and not hints.count_wanted([name]):
             problem = (

@@ -14,7 +14,7 @@ from bayesrun.tables import advice, dates, encoding
 from bayesrun.tables.arrow import Texts, among, matches, take, texts, to_numpy
 from bayesrun.tables.contents import Contents
 from bayesrun.tables.hints import ERROR_CELL, Hints, header_key
-from bayesrun.tables.notation import decimals_shown, parse
+from bayesrun.tables.notation import decimals_shown, likeliest_decimal, parse, parse_column
 from bayesrun.tables.reading import SAMPLE_ROWS, CellKind, Reading
 from bayesrun.tables.survey import survey
 from bayesrun.text import fold
@@ -109,9 +109,7 @@ class Table:
             raise self._error(column, written, percents.argmax(), problem)
         keep = np.ones(len(cells), np.bool_) if keep is None else keep
         decimal = self._hints.decimal or self._find_decimal(column, cells, typed, keep)
-        values = parse(cells, decimal)
-        if decimal != "." and typed.any():
-            values[typed] = parse(take(cells, np.flatnonzero(typed)), ".")
+        values = parse_column(cells, typed, decimal)
         rest = np.flatnonzero(~np.isfinite(values))
         encoded = pc.utf8_lower(take(written, rest)).dictionary_encode()
         words, codes = encoded.dictionary, to_numpy(encoded.indices)
@@ -120,8 +118,7 @@ class Table:
         values[rest] = np.where(missing, np.nan, np.array(meanings, dtype=float)[codes])
         unreadable = np.zeros(len(cells), np.bool_)
         unreadable[rest] = ~np.isfinite(values[rest]) & ~missing
-        marks = texts(self._hints.missing)  # A mark such as -999 also stands for -999.0.
-        values[np.isin(values, np.append(parse(marks, "."), parse(marks, decimal)))] = np.nan
+        values = self._hints.without_missing_codes(values, decimal)
 
         def error(row: int) -> BayesrunError:
             problem = advice.not_a_number(written[row].as_py())
@@ -142,20 +139,19 @@ class Table:
     def marked(self, column: int, marks: Collection[str]) -> Array:
         """Which of its cells are numbers with one of these marks."""
         encoded = self.contents.column(column, _ALL).cells.dictionary_encode()
-        found = (self._hints.marks.split(cell)[1] for cell in encoded.dictionary.to_pylist())
-        has_mark = np.array([any(mark in marks for mark in own) for own in found], np.bool_)
+        has_mark = self._hints.marks.which_have(encoded.dictionary.to_pylist(), marks)
         return np.asarray(has_mark[to_numpy(encoded.indices)])
 
-    def _distinct(self, column: int) -> tuple[Texts, list[str], Array]:
-        """The cells; their distinct texts; and each row's index into those, or -1 if empty."""
-        cells = self.contents.column(column, _ALL).cells
+    def _distinct(self, cells: Texts) -> tuple[list[str], Array]:
+        """The distinct texts, and each row's index into those, or -1 if it is empty."""
         encoded = cells.dictionary_encode()
         present = ~self._is_missing(pc.utf8_lower(encoded.dictionary))
         codes = np.where(present, present.cumsum() - 1, -1)[to_numpy(encoded.indices)]
-        return cells, take(encoded.dictionary, np.flatnonzero(present)).to_pylist(), codes
+        return take(encoded.dictionary, np.flatnonzero(present)).to_pylist(), codes
 
     def labels(self, column: int) -> Reading:
-        cells, labels, codes = self._distinct(column)
+        cells = self.contents.column(column, _ALL).cells
+        labels, codes = self._distinct(cells)
         is_error = matches(texts(labels), ERROR_CELL)
         is_garbled = np.zeros(len(labels), np.bool_)
         if guess := self.contents.guessed_encoding:
@@ -164,20 +160,19 @@ class Table:
 
         def error(row: int) -> BayesrunError:
             if is_error[codes[row]]:
-                return self._error(column, cells, row, advice.spreadsheet_error())
+                return self._error(column, cells, row, advice.SPREADSHEET_ERROR)
             problem = f"may be garbled, since the file is not UTF-8. {encoding.ASK}"
             return self._error(column, cells, row, problem)
 
         return Reading(np.where(unreadable | (codes < 0), np.nan, codes), unreadable, error, labels)
 
     def times(self, column: int, kind: str) -> Reading:
+        if native := self.contents.native_times(column):
+            return native.as_reading()
         cells = self.contents.column(column, _ALL).cells
-        found = self.contents.native_times(column)
-        if found is None and kind == "date" and not self._date_formats:
-            found = self._plain_iso(cells)
-        if found is not None:
-            return Reading(found.ticks, np.zeros(len(cells), np.bool_), zones=found.zones)
-        _, distinct, codes = self._distinct(column)
+        if kind == "date" and not self._date_formats and (plain := self._plain_iso(cells)):
+            return plain.as_reading()
+        distinct, codes = self._distinct(cells)
         ticks, zones, problem = dates.read_times(distinct, kind, self._date_formats)
         values = np.append(ticks, np.nan)[codes]
         unreadable = np.isnan(values) & (codes >= 0) & ~among(cells, ["NaT"])
@@ -209,7 +204,7 @@ class Table:
         shown = decimals_shown(written)
         doubtful = np.flatnonzero(matches(cells, EITHER_WAY) & ~typed & keep)
         if not len(doubtful):
-            return max(shown, key=shown.__getitem__, default=".")
+            return likeliest_decimal(shown)
         mark = "," if "," in cells[doubtful[0]].as_py() else "."
         if not shown:
             shown = self._decimals_in_file()

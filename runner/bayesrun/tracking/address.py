@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
+from bayesrun.request import Request
+
 DEFAULT_PORT = 5000
 # Retries would hide a dead server for minutes.
 _IMPATIENT = {
@@ -75,6 +77,11 @@ def shown(uri: str) -> str:
     if (path := sqlite_path(uri)) and path.is_relative_to(Path.cwd()):
         return f"sqlite:///{path.relative_to(Path.cwd())}"
     return redact(uri, uri)
+
+
+def as_argument(uri: str) -> str:
+    """What a suggested command needs after it to reach this store."""
+    return "" if uri == Request().uri else f" tracking.uri={shown(uri)}"
 
 
 def ui_address(uri: str, port: int = DEFAULT_PORT) -> str:

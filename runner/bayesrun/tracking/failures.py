@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from bayesrun.errors import BayesrunError
-from bayesrun.request import Request
 from bayesrun.tracking import address
 
 MOVE_ASIDE = "If the file is damaged, move it aside, and `bayesrun sync` fills a new one."
@@ -37,8 +36,7 @@ class Failure:
 
 
 def sync_later(uri: str) -> str:
-    store = "" if uri == Request().uri else f" tracking.uri={address.shown(uri)}"
-    return f"To log them later: bayesrun sync{store}"
+    return f"To log them later: bayesrun sync{address.as_argument(uri)}"
 
 
 def diagnose(error: BaseException, uri: str) -> Failure:

@@ -33,6 +33,11 @@ class Receipt:
     """Each failure, with how to get the runs logged after all."""
     notices: list[str] = field(default_factory=list)
 
+    @property
+    def cures(self) -> str:
+        """Each once, on a line of its own."""
+        return "\n".join(dict.fromkeys(self.errors.values()))
+
 
 Listener: TypeAlias = Callable[[str], None]
 

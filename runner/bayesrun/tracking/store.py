@@ -91,13 +91,14 @@ class Store:
         if (path := local_store.local_path(location)) is None:
             return False
         for parent in [path, *path.parents]:
-            if parent.parts[-2:] == (OUTPUTS.name, ARTIFACTS):
-                return not folder.resolve().is_relative_to(parent.parent.resolve())
-            if parent.name == ARTIFACTS and (parent.parent / OUTPUTS).is_dir():
-                return not folder.resolve().is_relative_to(parent.parent.resolve())
+            home = parent.parent
+            if parent.name == ARTIFACTS and (
+                home.name == OUTPUTS.name or (home / OUTPUTS).is_dir()
+            ):
+                return not folder.resolve().is_relative_to(home.resolve())
             if parent.name == "mlruns" and self._is_database:
-                homes = [Path.cwd(), *([self._database.parent] if self._database else [])]
-                return parent.parent.resolve() not in [home.resolve() for home in homes]
+                ours = [Path.cwd(), *([self._database.parent] if self._database else [])]
+                return home.resolve() not in [place.resolve() for place in ours]
         return False
 
     def _point_run_at(self, run_id: str, artifacts: str) -> None:

@@ -112,8 +112,7 @@ class InlineSource:
         if kind == "number":
             return self._numbers(column)
         if kind != "label" and values.dtype.kind in "mM":
-            ticks, zones, _ = dates.from_native(values, self._zones[column])
-            return Reading(ticks, np.zeros(len(ticks), dtype=bool), zones=zones)
+            return dates.from_native(values, self._zones[column]).as_reading()
         texts, problems = self._convert(
             column, _to_text, [""] if kind == "label" else _EMPTY_NUMBERS
         )
@@ -148,8 +147,7 @@ class InlineSource:
         return Reading(values, unreadable, error)
 
     def marked(self, column: str, marks: Collection[str]) -> Array:
-        found = (self._marks.split(str(value))[1] for value in self._values[column].tolist())
-        return np.array([any(mark in marks for mark in own) for own in found], dtype=bool)
+        return self._marks.which_have(map(str, self._values[column].tolist()), marks)
 
     def place(self, row: int, column: str | None = None) -> str:
         return f"{self._key}, row {row + 1}" + (f", column {column}" if column else "")

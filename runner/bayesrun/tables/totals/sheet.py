@@ -13,7 +13,7 @@ from bayesrun.tables import dates
 from bayesrun.tables.arrow import Texts, matches, take, texts, to_numpy
 from bayesrun.tables.grid import Column
 from bayesrun.tables.hints import Hints
-from bayesrun.tables.notation import decimals_shown, parse
+from bayesrun.tables.notation import decimals_shown, likeliest_decimal, parse, parse_column
 from bayesrun.tables.reading import SAMPLE_ROWS
 
 ColumnOf: TypeAlias = Callable[[int, Array | slice], Column]
@@ -60,13 +60,8 @@ class Sheet:
         if self._mostly(index, "duration"):
             return dates.read_times(cells.to_pylist(), "duration", []).ticks
         shown = decimals_shown(self.hints.without_marks(self._samples[index]))
-        decimal = self.hints.decimal or max(shown, key=shown.__getitem__, default=".")
-        values = (
-            np.where(typed, parse(cells, "."), parse(cells, decimal))
-            if typed.any()
-            else parse(cells, decimal)
-        )
-        return np.where(np.isin(values, parse(texts(self.hints.missing), ".")), np.nan, values)
+        decimal = self.hints.decimal or likeliest_decimal(shown)
+        return self.hints.without_missing_codes(parse_column(cells, typed, decimal), decimal)
 
     def names_rows(self, index: int) -> bool:
         """Whether no label recurs in the column, which so holds no categories."""
