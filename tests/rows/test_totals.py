@@ -227,6 +227,11 @@ def test_unmarked_subtotals_are_pointed_out():
     assert "twice as much" in refused(text, DAYS)
 
 
+def test_a_missing_last_label_in_the_index_names_no_margin():
+    index = pd.array(["a", "b", None], dtype="string")
+    assert_saw(fit({"values": pd.DataFrame({"days": [9, 3, 12]}, index=index)}), [9, 3, 12])
+
+
 def test_the_margin_of_a_data_frame_in_memory():
     frame = pd.DataFrame({"days": [9, 3, 8, 20]}, index=["a", "b", "c", "All"])
     assert ".iloc[:-1]" in refused({"values": frame})

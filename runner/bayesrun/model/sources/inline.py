@@ -184,7 +184,7 @@ def _refuse_margin(frame: Any, columns: Iterable[Array], key: str) -> None:
     """pandas names a margin in the index, which is not among the columns."""
     if not hasattr(frame, "iloc") or len(frame) < 3:
         return
-    label, numbers = frame.index[-1], (c for c in columns if c.dtype.kind in "fiu")
+    label, numbers = str(frame.index[-1]), (c for c in columns if c.dtype.kind in "fiu")
     if label in ("All", "Total") and any(np.isclose(np.nansum(c[:-1]), c[-1]) for c in numbers):
         raise BayesrunError(
             f"{key}: its last row, {label!r}, is the sum of the others. Leave it out with "
