@@ -7,11 +7,10 @@ from pathlib import Path
 from bayesrun.cli.arguments import parse_run
 from bayesrun.compose.runs import Composer
 from bayesrun.errors import BayesrunError
-from bayesrun.inference.solve import Solution
-from bayesrun.model.model import Model
-from bayesrun.result import Result
-from bayesrun.results.record import read_result
-from bayesrun.sweep.conduct import Observer, conduct
+from bayesrun.execution.command import Observer, run_command
+from bayesrun.inference.solution import Solution
+from bayesrun.result import Result, solve_mapping
+from bayesrun.storage.record import read_result
 from bayesrun.tracking.recorder import Recorder
 
 
@@ -21,7 +20,7 @@ def run(*arguments: str | Path) -> list[Result]:
     Raises BayesrunError if any run failed or was not logged. Its `results` are those that finished.
     """
     request, _ = parse_run([str(argument) for argument in arguments])
-    outcome = conduct(request, Recorder(request.uri) if request.tracked else None, Observer())
+    outcome = run_command(request, Recorder(request.uri) if request.tracked else None, Observer())
     if outcome.interruption:
         raise outcome.interruption
     folders = [job.folder for job in outcome.jobs if not job.error]
@@ -42,4 +41,4 @@ def run(*arguments: str | Path) -> list[Result]:
 def _solve_again(folder: Path) -> Solution:
     """A folder holds no joint posterior, but its experiment.yaml gives the same one again."""
     composer = Composer([str(folder / "experiment.yaml")], ["checks=false"], [])
-    return Solution(Model(composer.mapping(composer.choices(multirun=False)[0])))
+    return solve_mapping(composer.mapping(composer.choices(multirun=False)[0]))

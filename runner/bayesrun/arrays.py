@@ -1,6 +1,7 @@
 """Array types, and the few log-space operations that several layers share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,8 +10,31 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Values: TypeAlias = Array | Any
 """What a formula over arrays gives: an array or a scalar, which NumPy's stubs cannot foretell."""
-Scope: TypeAlias = Mapping[str, Array]
-"""The value of each name that an expression may use. The arrays broadcast together."""
+Arrays: TypeAlias = Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What an expression can refer to. All the arrays broadcast together."""
+
+    values: Arrays = field(default_factory=dict)
+    """Of axes, columns and derived quantities, by name."""
+    labels: Arrays = field(default_factory=dict)
+    """The number that stands for each label or date in quotes."""
+    positions: Arrays = field(default_factory=dict)
+    """Each cell's place along the axes that a lookup table follows."""
+
+    def with_values(self, values: Arrays) -> "Scope":
+        return Scope({**self.values, **values}, self.labels, self.positions)
+
+    def map(self, change: Callable[[Array], Array]) -> "Scope":
+        return Scope(
+            map_arrays(change, self.values), self.labels, map_arrays(change, self.positions)
+        )
+
+
+def map_arrays(change: Callable[[Array], Array], arrays: Arrays) -> dict[str, Array]:
+    return {name: change(values) for name, values in arrays.items()}
 
 
 def log_sum(logs: Array, axis: int | tuple[int, ...]) -> Array:
@@ -36,12 +60,3 @@ def log_product(factors: Array) -> Array:
 def log_difference(larger: Array, smaller: Array) -> Array:
     """log(exp(larger) - exp(smaller)), and -inf where nothing is left."""
     return np.where(larger > smaller, larger + np.log(-np.expm1(smaller - larger)), -np.inf)
-
-
-def weighted_sum(weights: Array, values: Array, axis: int | tuple[int, ...]) -> Array:
-    """A sum in which a value of weight 0 counts for nothing, even if it is not finite."""
-    terms = weights * values
-    if not np.isfinite(values).all():
-        terms = np.where(weights > 0, terms, 0)
-    total: Array = terms.sum(axis)
-    return total

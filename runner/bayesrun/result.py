@@ -1,14 +1,18 @@
 """The Result that Python callers get."""
 
 import json
+import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from bayesrun import digest
+from bayesrun import result_text
 from bayesrun.arrays import Array
-from bayesrun.inference.solve import Solution
+from bayesrun.inference.checks import UNCHECKED
+from bayesrun.inference.solution import Solution
+from bayesrun.inference.solve import solve
+from bayesrun.model.experiment import section_as_written
 from bayesrun.model.model import Model
 
 if TYPE_CHECKING:
@@ -18,17 +22,49 @@ FORMAT = 1
 
 
 def result_json(solution: Solution, overrides: list[str], folder: str | None) -> dict[str, Any]:
-    model = solution.model
+    model, findings, scores = solution.model, solution.findings, solution.scores
+    space = {
+        name: section_as_written(axis.model_copy(update={"prior": None}))
+        | dict(solution.chosen_ranges.get(name, {}))
+        for name, axis in model.space.items()
+    }
+    answer = {
+        "space": space,
+        "level": model.outline.level,
+        "rows": solution.data.rows,
+        "log_evidence": solution.log_evidence,
+        "map": solution.map,
+        "posterior": solution.summaries,
+        "conditions": [n for n, q in solution.quantities.items() if q.kind == "condition"],
+        "prediction": solution.predictions or None,
+        "truth": solution.truth,
+        "scores": scores and scores.by_rule,
+        "coverage": scores and scores.coverage,
+        "warnings": [finding for finding in findings if finding.code != UNCHECKED],
+        "checks_not_made": [finding.message for finding in findings if finding.code == UNCHECKED],
+        "chosen_grid": model.chosen_axes,
+    }
     head = {"format": FORMAT, "name": model.outline.name, "overrides": overrides, "folder": folder}
-    chosen = [name for name, axis in model.space.items() if axis.size is None]
-    return head | solution.summary | {"chosen_grid": chosen}
+    return head | dict(_as_json(answer))
+
+
+def _as_json(value: Any) -> Any:
+    """A key that holds None is left out, and a number that is not finite becomes null."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    if isinstance(value, int | str):
+        return value
+    items = value.items() if isinstance(value, dict) else vars(value).items()
+    return {key: _as_json(item) for key, item in items if item is not None}
 
 
 class Result:
     """A run's answer. The trace and figures are worked out when first asked for."""
 
-    def __init__(self, summary: dict[str, Any], solve: Callable[[], Solution]) -> None:
-        self._summary, self._solve = summary, solve
+    def __init__(self, summary: dict[str, Any], solution: Callable[[], Solution]) -> None:
+        self._summary, self._solve = summary, solution
 
     @cached_property
     def _solution(self) -> Solution:
@@ -50,14 +86,14 @@ class Result:
 
     def __repr__(self) -> str:
         summary = self._summary
-        lines = [f"{name}: {digest.answer(summary, name)}" for name in summary["posterior"]]
+        lines = [f"{name}: {result_text.answer(summary, name)}" for name in summary["posterior"]]
         lines += [f"{warning['code']}: {warning['message']}" for warning in summary["warnings"]]
-        return "\n  ".join([f"Result of {summary['name']}: {digest.caption(summary)}", *lines])
+        return "\n  ".join([f"Result of {summary['name']}: {result_text.caption(summary)}", *lines])
 
     def _repr_html_(self) -> str:
         summary = self._summary
-        parts = [f"<p><b>{escape(summary['name'])}</b>: {digest.caption(summary)}</p>"]
-        for header, *rows in digest.tables(summary):
+        parts = [f"<p><b>{escape(summary['name'])}</b>: {result_text.caption(summary)}</p>"]
+        for header, *rows in result_text.tables(summary):
             lines = ["".join(f"<th>{escape(cell)}</th>" for cell in header)]
             lines += ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows]
             parts.append(f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>")
@@ -66,7 +102,12 @@ class Result:
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
+def solve_mapping(experiment: Mapping[str, Any]) -> Solution:
+    model = Model(experiment)
+    return solve(model, model.load_data())
+
+
 def infer(experiment: Mapping[str, Any]) -> Result:
     """Run an experiment given as a mapping. Nothing is written or logged."""
-    solution = Solution(Model(experiment))
+    solution = solve_mapping(experiment)
     return Result(result_json(solution, [], None), lambda: solution)

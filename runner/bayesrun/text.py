@@ -14,7 +14,7 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def at_home(path: str) -> Path:
+def expand_home(path: str) -> Path:
     """With ~ filled in. Unlike pathlib's method, it leaves an unknown user's name as it is."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 

@@ -1,9 +1,9 @@
-"""YAML 1.2 as plain data, with limits, on libyaml's parser."""
+"""YAML 1.2 as plain data, with limits, through libyaml."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 
@@ -16,8 +16,9 @@ _INTEGER = re.compile(rf"[-+]?{_DIGITS}$")
 _FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}\.?(?:{_DIGITS})?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?$")
 _WORDS: dict[str, Any] = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WORDS |= {".inf": float("inf"), "-.inf": -float("inf"), ".nan": float("nan")}
-_STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "seq", "map")}
-_TEXT_TAG = "tag:yaml.org,2002:str"
+_TEXT_TAG, _MERGE_TAG, _PLAIN_TAG = "tag:yaml.org,2002:str", "tag:yaml.org,2002:merge", "plain"
+_KNOWN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "seq", "map")}
+_KNOWN_TAGS |= {_TEXT_TAG, _MERGE_TAG, _PLAIN_TAG}
 _NO_MAPPING = "mapping values are not allowed in this context"
 _USUAL_SLIPS = {
     r"^ *\t": "Indent with spaces, not tabs.",
@@ -31,14 +32,24 @@ _USUAL_SLIPS = {
 def scalar(text: str) -> Any:
     """What unquoted text means: 060 is 60, 1e3 is 1000, and no is text."""
     if len(text) < 300 and _FLOAT.match(text):
-        return int(text) if _INTEGER.match(text) else float(text)
+        number = int(text) if _INTEGER.match(text) else float(text)
+        return (
+            int(number)
+            if "e" in text.lower() and number % 1 == 0 and abs(number) < 1e15
+            else number
+        )
     return _WORDS.get(text.lower(), text)
+
+
+def key_text(key: object) -> str:
+    return show(key, 15)
 
 
 def loads(source: str | bytes, origin: str) -> Any:
     """Raises BayesrunError, naming `origin` and the line, for anything but one plain document."""
     try:
-        return _Builder(yaml.parse(source, yaml.CSafeLoader)).document()
+        _check_limits(yaml.parse(source, _Loader))
+        documents = [item for item in yaml.load_all(source, _Loader) if item is not None]
     except yaml.MarkedYAMLError as error:
         text = source if isinstance(source, str) else source.decode(errors="replace")
         marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
@@ -55,6 +66,9 @@ def loads(source: str | bytes, origin: str) -> Any:
                 f"{origin}, line {line}: this is not UTF-8. Save the file as UTF-8."
             ) from None
         raise BayesrunError(f"{origin} holds control characters, so it is not YAML text.") from None
+    if len(documents) > 1:
+        raise BayesrunError(f"{origin} has a second document after ---. A file holds only one.")
+    return documents[0] if documents else None
 
 
 def _hint(lines: list[str]) -> str:
@@ -65,82 +79,65 @@ def _hint(lines: list[str]) -> str:
     return ""
 
 
-class _Builder:
-    def __init__(self, events: Iterator[Any]) -> None:
-        self._events = events
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._nodes = self._aliases = self._deepest = 0
-
-    def document(self) -> Any:
-        documents = []
-        for event in self._events:
-            if isinstance(event, yaml.DocumentStartEvent):
-                if (found := self._node(next(self._events), 0)) is not None:
-                    documents.append(found)
-                if len(documents) > 1:
-                    raise _fault(event, "a second document starts here; a file holds only one")
-        return documents[0] if documents else None
-
-    def _count(self, event: Any, nodes: int, depth: int) -> None:
-        self._nodes += nodes
-        self._deepest = max(self._deepest, depth)
-        if self._nodes > limits.YAML_NODES:
-            raise _fault(
-                event,
-                f"over the limit of {limits.YAML_NODES:,} values, counting what aliases repeat. "
-                "Put long data in a file",
-            )
-        if depth > limits.YAML_DEPTH:
-            raise _fault(event, f"nested past the limit of {limits.YAML_DEPTH} levels")
-
-    def _node(self, event: Any, depth: int) -> Any:
-        if isinstance(event, yaml.AliasEvent):
-            self._aliases += 1
-            if self._aliases > limits.YAML_ALIASES:
+def _check_limits(events: Iterator[Any]) -> None:
+    """Before the loader sees them: it would recurse without limit, and aliases multiply."""
+    sizes: dict[str | None, tuple[int, int]] = {}
+    """For each anchor, how many values and levels it stands for."""
+    opened: list[list[Any]] = [[None, 0, 0]]
+    values = aliases = 0
+    for event in events:
+        count, height = 1 + len(getattr(event, "value", "")) // 100, 0
+        if isinstance(event, yaml.CollectionEndEvent):
+            anchor, before, height = opened.pop()
+            sizes[anchor], count = (values - before, height), 0
+        elif isinstance(event, yaml.AliasEvent):
+            if (aliases := aliases + 1) > limits.YAML_ALIASES:
                 raise _fault(event, f"over the limit of {limits.YAML_ALIASES:,} aliases")
-            if event.anchor not in self._anchors:
+            if event.anchor not in sizes:
                 raise _fault(event, f"no earlier value has the anchor &{event.anchor}")
-            value, nodes, height = self._anchors[event.anchor]
-            self._count(event, nodes, depth + height)
-            return value
-        if event.tag and event.tag != _TEXT_TAG and event.tag not in _STANDARD_TAGS:
-            raise _fault(event, f"the tag {event.tag} is refused: this file is plain data")
-        before, deepest, self._deepest = self._nodes, self._deepest, 0
-        self._count(event, 1, depth)
-        if isinstance(event, yaml.ScalarEvent):
-            self._nodes += len(event.value) // 100
-            value = event.value if event.style or event.tag == _TEXT_TAG else scalar(event.value)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._node(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
-        else:
-            value = self._mapping(depth)
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._nodes - before, self._deepest - depth
-        self._deepest = max(self._deepest, deepest)
-        return value
+            count, height = sizes[event.anchor]
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = count, 0
+        opened[-1][2] = max(opened[-1][2], height + 1)
+        if len(opened) + height > limits.YAML_DEPTH + 1:
+            raise _fault(event, f"nested past the limit of {limits.YAML_DEPTH} levels")
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append([event.anchor, values, 0])
+        if (values := values + count) > limits.YAML_NODES:
+            cure = "counting what aliases repeat. Put long data in a file"
+            raise _fault(event, f"over the limit of {limits.YAML_NODES:,} values, {cure}")
 
-    def _until(self, end: type) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), end):
-            yield event
 
-    def _mapping(self, depth: int) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        inherited: dict[str, Any] = {}
-        for event in self._until(yaml.MappingEndEvent):
-            written = self._node(event, depth + 1)
-            if isinstance(written, dict | list):
-                raise _fault(event, "a key must be a name. Put text with { or [ in quotes")
-            key = getattr(event, "value", "") if written is None else show(written, 15)
-            if key in own:
-                raise _fault(event, f"the key {key!r} is repeated. Keep one")
-            value = self._node(next(self._events), depth + 1)
-            parents = value if isinstance(value, list) else [value]
-            if key == "<<" and all(isinstance(parent, dict) for parent in parents):
-                for parent in reversed(parents):
-                    inherited |= parent
-            else:
-                own[key] = value
-        return inherited | own
+class _Loader(yaml.CSafeLoader):
+    """libyaml's loader, with the scalars of YAML 1.2 and with text for keys."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        "<": [(_MERGE_TAG, re.compile("<<$"))],
+        None: [(_PLAIN_TAG, re.compile(""))],
+    }
+    yaml_constructors: ClassVar = {}
+
+    def construct_any(self, node: yaml.Node) -> Any:
+        if node.tag not in _KNOWN_TAGS:
+            raise _fault(node, f"the tag {node.tag} is refused: this file is plain data")
+        if isinstance(node, yaml.SequenceNode):
+            return self.construct_sequence(node)
+        if not isinstance(node, yaml.MappingNode):
+            return node.value if node.tag == _TEXT_TAG else scalar(node.value)
+        seen = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _fault(key, "a key must be a name. Put text with { or [ in quotes")
+            if key.tag != _MERGE_TAG:
+                meant = self.construct_any(key)
+                key.value, key.tag = key.value if meant is None else key_text(meant), _TEXT_TAG
+                if key.value in seen:
+                    raise _fault(key, f"the key {key.value!r} is repeated. Keep one")
+                seen.add(key.value)
+        return self.construct_mapping(node)
+
+
+_Loader.add_constructor(None, _Loader.construct_any)
 
 
 def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:
@@ -154,7 +151,9 @@ class _Dumper(yaml.CSafeDumper):
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
     style = "'" if scalar(text) is not text else None
-    return dumper.represent_scalar(_TEXT_TAG, readable(text).replace("${", r"\${"), style)
+    return dumper.represent_scalar(
+        _TEXT_TAG, re.sub(r"(\\*)\$\{", r"\1\1\\${", readable(text)), style
+    )
 
 
 _Dumper.add_representer(str, _represent_text)

@@ -4,7 +4,7 @@ import pytest
 
 from bayesrun import BayesrunError, infer
 from bayesrun.cli.arguments import parse_run
-from bayesrun.sweep.plan import plan
+from bayesrun.execution.plan import plan
 from project import LOCOMOTIVE
 
 
@@ -153,7 +153,7 @@ def test_sweeps(arguments, count):
         (["-m", "study.yaml", "level=0.5,1.5"], ["level=1.5", "No run was started"]),
         (["-m", "study.yaml", "level=range(1e9)"], ["10,000 runs"]),
         (["-m", "study.yaml", "a=range(200)", "b=range(200)"], ["10,000 runs"]),
-        (["study.yaml", "name=${space.flete}"], ["Did you mean 'fleet'"]),
+        (["study.yaml", "name=${space.flete.stop}"], ["Did you mean 'space.fleet.stop'"]),
         (["study.yaml", "name=${description}", "description=${name}"], ["circle"]),
         (["experiment=ab-test", "likelihood.p=a"], ["likelihood.0.p"]),
         (["study.yaml", "tracking.enable=false"], ["'tracking.enabled'"]),
@@ -197,7 +197,7 @@ def test_a_file_is_only_data(project, extra, word):
 
 def test_a_package_line_moves_nothing(project):
     project.write("conf/prior/sly.yaml", "# @package hydra\nkind: power-law\n")
-    assert mapping("study.yaml", "prior=sly")["prior"] == {"kind": "power-law"}
+    assert "remove its @package line" in refusal("study.yaml", "prior=sly")
 
 
 def test_references_cannot_multiply_without_limit(project):

@@ -71,7 +71,7 @@ def test_resume_redoes_only_what_changed(stored):
 def test_a_new_version_is_not_resumed(project, monkeypatch):
     arguments = "experiment=locomotive", "--resume", "tracking.enabled=false", "plots=false"
     folders = [bayesrun.run(*arguments)[0].to_dict()["folder"] for _ in range(2)]
-    monkeypatch.setattr("bayesrun.sweep.plan.__version__", "99")
+    monkeypatch.setattr("bayesrun.execution.plan.__version__", "99")
     assert folders[0] == folders[1] != bayesrun.run(*arguments)[0].to_dict()["folder"]
 
 

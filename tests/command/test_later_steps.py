@@ -42,7 +42,7 @@ def assert_saved_and_logged(project, count):
 @pytest.mark.parametrize(
     ("module", "name", "lost", "kept"),
     [
-        ("bayesrun.figures.prediction", "panels", "prediction.png", "posterior.png"),
+        ("bayesrun.figures.run.prediction", "panels", "prediction.png", "posterior.png"),
         ("bayesrun.inference.solve", "trace", "trace.csv", "prediction.png"),
     ],
 )
@@ -67,7 +67,9 @@ def test_a_sweep_that_cannot_draw_still_compares(stored):
 
 
 def test_a_worker_that_dies_while_drawing_leaves_its_result(stored):
-    plugin = breaking(stored, "bayesrun.figures.prediction", "panels", "os.kill(os.getpid(), 9)")
+    plugin = breaking(
+        stored, "bayesrun.figures.run.prediction", "panels", "os.kill(os.getpid(), 9)"
+    )
     done = stored.run("-m", "experiment=locomotive", "level=0.5,0.9", *plugin, may_lack_files=True)
     assert "figures could not be made (signal SIGKILL)" in done.stderr
     assert_saved_and_logged(stored, 2)

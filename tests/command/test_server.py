@@ -90,7 +90,7 @@ def test_passwords_are_hidden_in_any_form_of_uri(uri):
 
 def test_telemetry_is_off_whatever_the_environment_says(project):
     script = """
-import bayesrun.tracking.logbook
+import bayesrun.tracking.run_logger
 from mlflow import telemetry
 print(telemetry.get_telemetry_client(), telemetry.utils.is_telemetry_disabled())
 """

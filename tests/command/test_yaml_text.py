@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from bayesrun import BayesrunError, limits
 from bayesrun.cli.arguments import parse_run
-from bayesrun.compose.editing import References
-from bayesrun.sweep.plan import plan
+from bayesrun.compose.updates import resolve
+from bayesrun.execution.plan import plan
 from bayesrun.yaml_text import dumps, loads
 from project import LOCOMOTIVE
 
@@ -63,7 +63,7 @@ SCALARS = TRICKY | st.integers() | st.floats(allow_nan=False, allow_infinity=Fal
 def test_what_is_written_reads_back(items, key, copies):
     mapping = {"observations": {"values": {key: items * copies}}, "name": key}
     read = loads(dumps(mapping), "file")
-    assert References(read).fill(read) == mapping
+    assert resolve(read) == mapping
 
 
 PIECES = [

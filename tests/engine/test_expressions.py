@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesrun import BayesrunError
+from bayesrun.arrays import Scope
 from bayesrun.expression import parse
 from engine.support import columns, refusal, run
 
@@ -85,7 +86,7 @@ def test_names_that_python_would_merge_stay_apart():
 
 
 def test_expressions_survive_pickling():
-    assert pickle.loads(pickle.dumps(parse("2 * t"))).evaluate({"t": np.array(4)}) == 8
+    assert pickle.loads(pickle.dumps(parse("2 * t"))).evaluate(Scope({"t": np.array(4)})) == 8
 
 
 ATOMS = st.sampled_from(["t", "u", "x", "g", "row", "0", "1", "0.5", "1e308", "'a'", "true"])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bayesrun.inference.rows import TermRows
+from bayesrun.inference.terms.rows import TermRows
 from engine.families import FAMILIES, log_density
 from engine.support import assert_same, columns, normalised, points, refusal, run, steps
 

@@ -40,7 +40,14 @@ def fleet(**axis):
         (fleet(values=[1, 1.0]), "space.fleet.values", "repeated"),
         (fleet(values=[1, 2], spacing="log"), "space.fleet", "spacing"),
         (fleet(start=1, stop=9, step=1, bounded="end"), "space.fleet.bounded", "'start' or 'stop'"),
-        ({"space": {n: points(0, 1, 1000) for n in "abc"}}, "space", "1,000,000,000 cells"),
+        (
+            {
+                "space": {n: points(0, 1, 1000) for n in "abc"},
+                "likelihood": {"kind": "poisson", "rate": "a * b * c"},
+            },
+            "space",
+            "1,000,000,000 cells",
+        ),
         ({"prior": "powerlaw"}, "prior", "Did you mean 'power-law'"),
         ({"prior": {"kind": "beta", "a": 1}}, "prior.b", "needed"),
         ({"likelihood": {"count": "fleet"}}, "likelihood", "with kind"),

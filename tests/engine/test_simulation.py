@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayesrun.inference import blocks, scores
-from bayesrun.inference.solve import Solution
-from bayesrun.model.model import Model
+from bayesrun.inference.core import blocks
+from bayesrun.inference.sequential import scores
+from bayesrun.result import result_json, solve_mapping
 from engine.families import FAMILIES, log_density
 from engine.support import CANDY, assert_same, normalised, points, refusal, run, steps
 
@@ -18,7 +18,7 @@ def simulate(truth, n, **more):
 
 
 def solve(base, **keys):
-    return Solution(Model(base | {"checks": False} | keys))
+    return solve_mapping(base | {"checks": False} | keys)
 
 
 @pytest.mark.parametrize("family", FAMILIES, ids=str)
@@ -37,10 +37,10 @@ def test_draws_and_scores_of_every_family(family):
     before = np.insert(np.cumsum(logs, 1), 0, 0, axis=1)[:, :-1]
     best = np.isclose(before, before.max(0), rtol=1e-13, atol=1e-12)
     chances = (np.exp(logs) * best).sum(0) / best.sum(0)
-    found = solution.summary["scores"]
+    found = solution.scores.by_rule
     assert found["ml"]["log_loss"] == pytest.approx(-np.log(chances[chances > 0]).mean())
     assert found["ml"]["impossible"] == (chances == 0).any()
-    assert found["bayes"]["log_loss"] == pytest.approx(-solution.summary["log_evidence"] / 2000)
+    assert found["bayes"]["log_loss"] == pytest.approx(-solution.log_evidence / 2000)
 
 
 def test_candy_scores_match_exact_sums():
@@ -96,7 +96,7 @@ def test_scores_do_not_depend_on_threads_or_chunks(monkeypatch):
 
 
 def bayes_loss_is_the_evidence(solution):
-    summary = solution.summary
+    summary = result_json(solution, [], None)
     loss = summary["scores"]["bayes"]["log_loss"]
     return loss * summary["rows"] == pytest.approx(-summary["log_evidence"])
 
@@ -111,7 +111,7 @@ def test_given_columns_and_several_terms():
         observations=simulate({"a": 2, "b": 20}, 400, given={"arm": ["a", "b"] * 200, "days": 3}),
     )
     assert solution.data.columns["x"].reshape(-1, 2).mean(0) == pytest.approx([6, 60], rel=0.1)
-    assert solution.summary["map"] == {"a": 2, "b": 20}
+    assert solution.map == {"a": 2, "b": 20}
     assert bayes_loss_is_the_evidence(solution)
 
 
@@ -170,8 +170,8 @@ def test_a_truth_off_the_grid():
         {"space": {"rate": [1, 2]}, "likelihood": "poisson"}, observations=simulate({"rate": 5}, 9)
     )
     logs = stats.poisson.logpmf(solution.data.columns["x"], [[1], [2]]).sum(1)
-    assert solution.summary["posterior"]["rate"]["probabilities"] == pytest.approx(normalised(logs))
-    assert solution.summary["coverage"] == {"rate": 0}
+    assert solution.summaries["rate"].probabilities == pytest.approx(normalised(logs))
+    assert solution.scores.coverage == {"rate": 0}
 
 
 @pytest.mark.parametrize(

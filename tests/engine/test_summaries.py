@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from bayesrun.inference import quantities
+from bayesrun.inference.core import posterior
+from bayesrun.inference.summaries import quantity
 from engine.support import normalised, points, quantile, run, steps, warnings_of
 
 NO_DATA = {"likelihood": {"kind": "poisson", "rate": 1}, "observations": []}
@@ -84,8 +85,8 @@ def test_derived_from_dice():
 
 @pytest.mark.parametrize(("chunk", "distinct"), [(2**18, 2**21), (500, 2**21), (500, 100)])
 def test_derived_quantiles_whole_chunked_and_binned(chunk, distinct, monkeypatch):
-    monkeypatch.setattr(quantities, "_CHUNK", chunk)
-    monkeypatch.setattr(quantities, "_MOST_DISTINCT", distinct)
+    monkeypatch.setattr(posterior, "BLOCK", chunk)
+    monkeypatch.setattr(quantity, "_MOST_DISTINCT", distinct)
     a, b = np.ix_(np.linspace(1, 2, 120), np.linspace(1, 3, 110))
     mass, values = normalised(-a * b), a / b**0.7
     found = run(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bayesrun.inference import blocks, solve
+from bayesrun.inference.core import blocks, posterior
 from engine.support import assert_same, columns, normalised, points, refusal, run, steps
 
 COUNTS = [5, 4, 6, 3, 4, 1, 2, 3, 1, 2]
@@ -44,7 +44,7 @@ def test_terms_equal_one_term_with_the_choice_in_its_parameter():
 
 def test_huge_grids_give_the_same_answer(monkeypatch):
     ordinary = run(CHANGE_POINT, checks=True)
-    monkeypatch.setattr(solve, "HUGE", 10)
+    monkeypatch.setattr(posterior, "HUGE", 10)
     assert_same(run(CHANGE_POINT, checks=True), ordinary)
 
 

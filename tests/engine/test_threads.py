@@ -2,7 +2,7 @@ import contextvars
 import threading
 import time
 
-from bayesrun.inference import blocks
+from bayesrun.inference.core import blocks
 
 
 def test_nested_work_keeps_to_the_limit_on_threads():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bayesrun
-from bayesrun.inference import solve, trace
+from bayesrun.inference.sequential import trace
 from engine.support import CANDY, LOCOMOTIVE, columns, points, run, steps
 
 RNG = np.random.default_rng(0)
@@ -91,7 +91,7 @@ def test_huge_runs_keep_the_first_and_last_steps(name, monkeypatch):
     base, table = EXPERIMENTS[name]
     experiment = base | {"observations": columns(**table)}
     whole = bayesrun.infer(experiment).trace()
-    monkeypatch.setattr(solve, "HUGE", 1)
+    monkeypatch.setattr(trace, "MOST_CELLS", 1)
     ends = bayesrun.infer(experiment).trace()
     assert ends.keys() == whole.keys()
     for column, values in ends.items():

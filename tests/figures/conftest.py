@@ -1,12 +1,11 @@
 import pytest
 
-from bayesrun.inference.solve import Solution
-from bayesrun.model.model import Model
+from bayesrun.result import solve_mapping
 
 
 @pytest.fixture(scope="session")
 def solve():
-    return lambda **experiment: Solution(Model({"checks": False} | experiment))
+    return lambda **experiment: solve_mapping({"checks": False} | experiment)
 
 
 @pytest.fixture(scope="session")
@@ -52,6 +51,13 @@ def mark():
     return find
 
 
+def drawn_labels(axis):
+    """A locator also offers ticks beyond the limits, which are not drawn."""
+    low, high = sorted(axis.get_view_interval())
+    pairs = zip(axis.get_ticklocs(), axis.get_ticklabels(), strict=True)
+    return [label for at, label in pairs if low <= at <= high]
+
+
 @pytest.fixture(scope="session")
 def assert_tidy():
     """No text leaves the figure, or touches other text or a panel."""
@@ -61,9 +67,11 @@ def assert_tidy():
         parts = [*figure.texts, *figure.legends]
         for axes in figure.axes:
             parts += [axes.patch, axes.title, axes.xaxis.label, axes.yaxis.label, axes.get_legend()]
-            parts += axes.get_yticklabels()
-        level = [t for axes in figure.axes for t in axes.get_xticklabels() if not t.get_rotation()]
-        slanted = [t for axes in figure.axes for t in axes.get_xticklabels() if t.get_rotation()]
+            parts += drawn_labels(axes.yaxis)
+        level = [
+            t for axes in figure.axes for t in drawn_labels(axes.xaxis) if not t.get_rotation()
+        ]
+        slanted = [t for axes in figure.axes for t in drawn_labels(axes.xaxis) if t.get_rotation()]
         boxes = [(part, part.get_window_extent()) for part in parts + level + slanted if part]
         boxes = [(part, box) for part, box in boxes if box.width]
         for i, (part, box) in enumerate(boxes):

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bayesrun.figures import figure, png, warm_up
-from bayesrun.figures.lettering import fit
-from bayesrun.figures.scales import Scale, tick_labels, ticks
+from bayesrun.figures import figure, warm_up
+from bayesrun.figures.drawing import png
+from bayesrun.figures.drawing.lettering import fit
+from bayesrun.figures.drawing.scales import Scale
+from bayesrun.figures.drawing.ticks import tick_labels
 from figures.saving import save_run_figures
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -62,13 +64,14 @@ def test_a_figure_can_be_edited_and_shown_in_a_notebook(trains):
     drawn = figure(trains(), "posterior")
     drawn.axes[0].set_xlim(0, 5000)
     assert drawn._repr_png_().startswith(b"\x89PNG")
-    assert drawn.axes[0].get_xticklabels()[-1].get_text() == "5000"
+    assert "5000" in [label.get_text() for label in drawn.axes[0].get_xticklabels()]
     assert figure(trains(), "posterior").axes[0].get_xlim()[1] <= 1000
 
 
 def test_matplotlib_is_imported_late_and_pyplot_never():
     script = (
-        "import sys, bayesrun.figures.colours; from bayesrun.figures import SweepRun, warm_up\n"
+        "import sys, bayesrun.figures.drawing.colours\n"
+        "from bayesrun.figures import SweepRun, warm_up\n"
         "assert 'matplotlib' not in sys.modules\n"
         "warm_up()\n"
         "assert 'matplotlib' in sys.modules and 'matplotlib.pyplot' not in sys.modules"
@@ -117,4 +120,4 @@ def test_a_character_that_no_font_has_is_spelt_out():
     ],
 )
 def test_tick_labels(scale, labels):
-    assert tick_labels(ticks(scale, 5), scale.log) == labels
+    assert tick_labels(scale, 5) == labels

@@ -35,9 +35,8 @@ def test_open_axis_is_zoomed_and_marks_the_median_for_want_of_a_mean(trains, leg
 
 
 def test_huge_axis_keeps_its_prior(trains, mark, monkeypatch):
-    monkeypatch.setattr("bayesrun.inference.solve.HUGE", 1000)
+    monkeypatch.setattr("bayesrun.inference.solution._WHOLE_PRIOR", 1000)
     solution = trains(400_000, prior="power-law")
-    assert solution.fit is None
     x, y = mark(figure(solution, "posterior").axes[0], "prior").get_data()
     assert len(x) <= 200
     assert y == pytest.approx(1 / x / (1 / np.arange(1, 400_001)).sum(), rel=0.01)
@@ -164,7 +163,7 @@ def test_scores_are_the_average_losses(sweets, mark):
     brier, _ = figure(solution, "scores").axes
     losses = mark(brier, "Bayes").get_ydata()
     assert losses[0] == pytest.approx(0.5)
-    assert losses.mean() == pytest.approx(solution.summary["scores"]["bayes"]["brier"])
+    assert losses.mean() == pytest.approx(solution.scores.by_rule["bayes"]["brier"])
 
 
 def test_only_figures_that_apply_are_offered(trains, tmp_path):

@@ -4,11 +4,12 @@ from dataclasses import replace
 import pytest
 
 from bayesrun.figures import SweepRun
-from bayesrun.figures.colours import run_colours
-from bayesrun.figures.overlay import posteriors_chart
-from bayesrun.figures.render import draw
-from bayesrun.figures.summaries import summaries_chart
-from bayesrun.inference.curves import curve
+from bayesrun.figures.drawing.colours import run_colours
+from bayesrun.figures.drawing.render import draw
+from bayesrun.figures.sweep.overlay import posteriors_chart
+from bayesrun.figures.sweep.summaries import summaries_chart
+from bayesrun.inference.summaries.curve import curve
+from bayesrun.result import result_json
 from figures.saving import save_sweep_figures
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -19,8 +20,8 @@ def sweep(*pairs):
         SweepRun(
             " ".join(map(str, settings.values())),
             settings,
-            solution.summary,
-            {n: curve(q, solution.model.vocabulary.labels) for n, q in solution.quantities.items()},
+            result_json(solution, [], None),
+            {n: curve(q) for n, q in solution.quantities.items()},
             colour,
         )
         for (settings, solution), colour in zip(pairs, run_colours(len(pairs)), strict=True)

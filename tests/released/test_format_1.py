@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bayesrun.results.record import Record
+from bayesrun.storage.record import Record
 from project import QUIET, artifact_names, logged_runs, mlflow_client
 
 NUMBERS = ("rows", "log_evidence", "posterior", "prediction", "map")

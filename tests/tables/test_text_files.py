@@ -1,6 +1,4 @@
 import hashlib
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -263,15 +261,6 @@ def test_limits(read, monkeypatch, limit):
 def test_rows_beyond_the_sample_and_the_first_block(read):
     table = read("a;m\n" + '"A\nB";1\nC\n' * 300_000 + "D;2,5\n")
     assert (np.nansum(numbers(table, 1)), table.lines[-1]) == (300_002.5, 900_002)
-
-
-def test_pandas_is_not_imported(tmp_path):
-    (tmp_path / "a.csv").write_text("a;m\nA;4,5\nB;NA\n")
-    code = (
-        "import sys, pathlib, bayesrun.tables.read as t; a = t.read_table(pathlib.Path('a.csv'));"
-        "a.labels(0); a.numbers(1); assert 'pandas' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -1,13 +1,14 @@
 """The command line's arguments."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from bayesrun import __version__
+from bayesrun.command_request import Request
 from bayesrun.errors import BayesrunError, suggest
-from bayesrun.request import Request
 
 COMMANDS = ("ui", "list", "init", "schema", "sync")
 _USAGE = """bayesrun [FILE.yaml | experiment=NAME] [KEY=VALUE ...] [-m] [options]
@@ -30,6 +31,10 @@ examples:
   bayesrun experiment=locomotive observations=serials.csv space.fleet.stop=auto
   bayesrun -m study.yaml prior=uniform,power-law space.fleet.stop=500,1000"""
 _INFO = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
+_OUR_WAY = {
+    **dict.fromkeys(["-cn", "--config-name"], "Give the file itself, or experiment=NAME."),
+    **dict.fromkeys(["-cp", "--config-path"], "Use --config-dir for a folder of config groups."),
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,6 +51,7 @@ def parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+    paths: dict[str, Any] = {"action": "append", "default": [], "type": Path}
     add = found.add_argument
     add("words", nargs="*", help=argparse.SUPPRESS)
     add(
@@ -53,28 +59,13 @@ def parser() -> argparse.ArgumentParser:
     )
     add("--json", action="store_true", help="print one result object a line, and nothing else")
     add("--resume", action="store_true", help="skip the runs that have already finished")
-    add(
-        "--plugin",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE.py",
-        help="load your own likelihoods or priors",
-    )
+    add("--plugin", **paths, metavar="FILE.py", help="load your own likelihoods or priors")
     add("--port", type=int, metavar="N", help="for ui (default: 5000, or else a free one)")
     add("--version", action="version", version=f"bayesrun {__version__}")
     add = found.add_argument_group("Hydra's options").add_argument
     add("-c", "--cfg", choices=["job", "hydra", "all"], help="print the composed config and stop")
     add("-p", "--package", metavar="KEY", help="with --cfg, print only this part")
-    add(
-        "-cd",
-        "--config-dir",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="DIR",
-        help="look here before ./conf",
-    )
+    add("-cd", "--config-dir", **paths, metavar="DIR", help="look here before ./conf")
     add(
         "-i",
         "--info",
@@ -82,7 +73,7 @@ def parser() -> argparse.ArgumentParser:
         const="all",
         choices=_INFO,
         metavar="TOPIC",
-        help="describe Hydra's set-up",
+        help="Hydra's set-up",
     )
     add(
         "-sc", "--shell-completion", action="store_true", help='eval "$(bayesrun -sc install=bash)"'
@@ -98,8 +89,9 @@ def parse_run(arguments: Sequence[str]) -> tuple[Request, argparse.Namespace]:
     flags, unknown = known.parse_known_intermixed_args(arguments)
     if unknown:
         flag = unknown[0].partition("=")[0]
+        options = re.findall(r"(?<![\w-])--?[a-z][\w-]*", known.format_help())
         raise BayesrunError(
-            f"There is no option {flag}. {suggest(flag, known._option_string_actions)}"
+            f"There is no option {flag}. {_OUR_WAY.get(flag) or suggest(flag, options)}"
         )
     request = Request(flags.multirun, flags.resume, flags.plugin, flags.config_dir)
     request.add(flags.words)

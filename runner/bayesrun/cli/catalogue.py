@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from bayesrun.cli import terminal
+from bayesrun.compose.hydra_app import HydraApp
 from bayesrun.compose.library import SECTIONS, Library
 from bayesrun.errors import BayesrunError
 from bayesrun.model import observations, sections
@@ -26,10 +27,10 @@ def _parameters(plugin: type[Plugin]) -> str:
 
 
 def show_list(library: Library) -> None:
-    rows = [["experiment=", "axes", "question"]]
-    for name, path in sorted(library.options("experiment").items()):
+    rows, app = [["experiment=", "axes", "question"]], HydraApp(library)
+    for name in sorted(library.options("experiment")):
         try:
-            written = library.experiment(path)
+            written = app.compose({"experiment": name})
             space = library.expand("space", written.get("space"))
             axes = ", ".join(space) if isinstance(space, dict) else ""
             rows.append([name, axes, str(written.get("description", ""))])

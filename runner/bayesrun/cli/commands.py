@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bayesrun.cli import terminal
 from bayesrun.cli.terminal import say
+from bayesrun.command_request import DEFAULT_STORE, OUTPUTS, Request
 from bayesrun.errors import BayesrunError
-from bayesrun.request import DEFAULT_STORE, OUTPUTS, Request
 from bayesrun.tracking import address
 
 
@@ -79,8 +79,8 @@ def _init(request: Request, experiment: str | None) -> None:
 
 
 def _sync(request: Request) -> int:
-    from bayesrun.processes import collect_seldom
-    from bayesrun.sweep.folders import locked
+    from bayesrun.child_processes import collect_seldom
+    from bayesrun.execution.folders import locked
     from bayesrun.tracking.recorder import Recorder
     from bayesrun.tracking.sync import unlogged
 

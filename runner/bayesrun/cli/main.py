@@ -9,8 +9,8 @@ from argparse import Namespace
 from typing import NoReturn
 
 from bayesrun.cli import arguments, terminal
+from bayesrun.command_request import Request
 from bayesrun.errors import BayesrunError
-from bayesrun.request import Request
 
 
 def main() -> NoReturn:
@@ -60,7 +60,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _run(request: Request, flags: Namespace) -> int:
-    from bayesrun.processes import collect_seldom
+    from bayesrun.child_processes import collect_seldom
     from bayesrun.tracking.recorder import BackgroundRecorder
 
     answers = sys.stdout
@@ -73,11 +73,11 @@ def _run(request: Request, flags: Namespace) -> int:
         recorder = BackgroundRecorder(request.uri, terminal.error, terminal.note)
     try:
         from bayesrun.cli.screen import Screen
-        from bayesrun.sweep.conduct import conduct
+        from bayesrun.execution.command import run_command
 
         collect_seldom()
         with Screen(request, answers, as_json=flags.json) as screen:
-            return screen.concluded(conduct(request, recorder, screen))
+            return screen.concluded(run_command(request, recorder, screen))
     finally:
         if recorder:
             recorder.close()

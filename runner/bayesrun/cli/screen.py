@@ -5,19 +5,19 @@ import sys
 import time
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from bayesrun import digest
+from bayesrun import result_text
 from bayesrun.cli import terminal
 from bayesrun.cli.terminal import YELLOW, say
-from bayesrun.request import Request
-from bayesrun.results.record import read_result
-from bayesrun.sweep.conduct import Observer, Outcome
+from bayesrun.command_request import Request
+from bayesrun.execution.command import Observer, Outcome
+from bayesrun.storage.record import read_result
 from bayesrun.text import show
 from bayesrun.tracking import address
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from bayesrun.sweep.comparison import Comparison
+    from bayesrun.comparison.compare import Comparison
 
 _PATIENCE = 1.5
 """Seconds before a progress bar appears."""
@@ -74,8 +74,8 @@ class Screen(Observer):
         self._clear()
         if self._as_json:
             return
-        say(f" ({digest.caption(result)})\n", result["name"])
-        for rows in digest.tables(result):
+        say(f" ({result_text.caption(result)})\n", result["name"])
+        for rows in result_text.tables(result):
             terminal.table(rows)
         if result.get("chosen_grid"):
             grids = (f"{name}: {show(result['space'][name])}" for name in result["chosen_grid"])

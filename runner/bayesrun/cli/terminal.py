@@ -6,7 +6,6 @@ import shutil
 import signal
 import sys
 import textwrap
-import unicodedata
 from collections.abc import Sequence
 from typing import TextIO
 
@@ -87,29 +86,24 @@ def note(message: str) -> None:
     say(message, "note: ", YELLOW, sys.stderr)
 
 
-def _width(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
-    return len(text) + wide - sum(unicodedata.combining(letter) > 0 for letter in text)
-
-
 def table(rows: Sequence[Sequence[str]]) -> None:
     """The first row is the header. Columns of numbers are set to the right."""
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    header, *body = ([" ".join(_inert(cell).split()) for cell in row] for row in rows)
     columns = []
-    for column in zip(*rows, strict=True):
-        cells = [" ".join(_inert(cell).split()) for cell in column]
-        width, is_numeric = (
-            max(map(_width, cells)),
-            all(map(_NUMBER.fullmatch, cells[1:])) and any(cells[1:]),
-        )
-        pads = [" " * (width - _width(cell)) for cell in cells]
-        columns.append(
-            [
-                pad + cell if is_numeric else cell + pad
-                for cell, pad in zip(cells, pads, strict=True)
-            ]
-        )
-    header, *lines = ("  ".join(("", *cells)).rstrip() for cells in zip(*columns, strict=True))
-    write("\n".join([_styled(header, BOLD, sys.stdout), *lines, ""]), sys.stdout)
+    for name, *cells in zip(header, *body, strict=True):
+        is_numeric = all(map(_NUMBER.fullmatch, cells)) and any(cells)
+        columns.append(Column(name, justify="right" if is_numeric else "left"))
+    drawn = Table(*columns, box=None, padding=(0, 0, 0, 2))
+    for row in body:
+        drawn.add_row(*row)
+    console = Console(width=10**6, color_system=None, markup=False, emoji=False, highlight=False)
+    with console.capture() as captured:
+        console.print(drawn)
+    first, *lines = (line.rstrip() for line in captured.get().splitlines())
+    write("\n".join([_styled(first, BOLD, sys.stdout), *lines, ""]), sys.stdout)
 
 
 def interrupted_status(interruption: KeyboardInterrupt) -> int:

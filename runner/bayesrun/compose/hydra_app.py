@@ -1,11 +1,12 @@
-"""Hydra, reading the config groups from the library through its ConfigSource plugin API."""
+"""Hydra, reading groups through a ConfigSource. No other file imports its internals."""
 
-import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
-from urllib.parse import quote, unquote_to_bytes
 
 from hydra import version
+from hydra._internal.callbacks import Callbacks
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
@@ -13,15 +14,17 @@ from hydra.core.object_type import ObjectType
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
 from hydra.plugins.config_source import ConfigResult, ConfigSource
-from hydra.types import RunMode
+from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from bayesrun import limits
 from bayesrun.compose.library import GROUPS, SECTIONS, Library
+from bayesrun.compose.updates import update
 from bayesrun.errors import BayesrunError
+from bayesrun.text import readable
 
 PRIMARY = "config"
-_CHOSEN = "_chosen_"
 _PRIMARY_CONFIG = {
     "defaults": [
         "_self_",
@@ -29,17 +32,15 @@ _PRIMARY_CONFIG = {
         {"override hydra/job_logging": "none"},
         {"override hydra/hydra_logging": "none"},
     ],
-    "tracking": {"enabled": True, "uri": None},
-    "jobs": None,
     "hydra": {"output_subdir": None, "job": {"name": "bayesrun", "chdir": False}},
 }
+_CHOICE = re.compile(r"(?:optional |override )*/?(?P<group>\w+)(?:@(?:_global_\.)?(?P<key>.+))?")
 
 
 class LibrarySource(ConfigSource):
-    """A chosen section lands beside the experiment, not in it, so that it replaces it whole."""
+    """Shows Hydra each file's defaults list, and nothing else of it, so that no file runs code."""
 
-    library: ClassVar[Library] = Library()
-    boxes: ClassVar[dict[str, Any]] = {}
+    app: ClassVar["HydraApp"]
 
     @staticmethod
     def scheme() -> str:
@@ -58,65 +59,123 @@ class LibrarySource(ConfigSource):
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
         if config_path:
-            names = self.library.options(config_path) if config_path in GROUPS else ()
+            names = self.app.library.options(config_path) if config_path in GROUPS else ()
             return [] if results_filter == ObjectType.GROUP else sorted(names)
         return [] if results_filter == ObjectType.CONFIG else sorted(GROUPS)
 
     def load_config(self, config_path: str) -> ConfigResult:
-        group, _, name = config_path.removesuffix(".yaml").partition("/")
-        name, content = os.fsdecode(unquote_to_bytes(name)), _PRIMARY_CONFIG
+        group, _, alias = config_path.removesuffix(".yaml").partition("/")
+        content: dict[str, Any] = {} if alias else _PRIMARY_CONFIG
         if group == "experiment":
-            content = self._boxed(self.library.experiment(self.library.experiment_path(name)))
-        elif name:
-            content = {_CHOSEN: {group: self._boxed(self.library.expand(group, name))}}
-        header: dict[str, str | None] = {"package": "_global_"}
+            content = {"defaults": self.app.defaults_of(alias)}
+        header = {"package": None if group in SECTIONS else "_global_"}
         return ConfigResult(self.provider, self.full_path(), OmegaConf.create(content), header)
-
-    def _boxed(self, value: Any, depth: int = 0) -> Any:
-        """Lists and text go by as tokens: OmegaConf is slow on the one and rereads the other."""
-        if isinstance(value, dict) and len(value) < 30 and depth < 3:
-            return {key: self._boxed(item, depth + 1) for key, item in value.items()}
-        if isinstance(value, dict | list | str):
-            self.boxes[token := f"<value {len(self.boxes)}>"] = value
-            return token
-        return value
-
-
-def _unboxed(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _unboxed(item) for key, item in value.items()}
-    return LibrarySource.boxes[value] if isinstance(value, str) else value
-
-
-def group_override(group: str, name: str) -> str:
-    return f"{group}='{quote(os.fsencode(name), safe='').replace('.', '%2E')}'"
 
 
 class HydraApp:
     def __init__(self, library: Library) -> None:
-        LibrarySource.library, LibrarySource.boxes = library, {}
+        self.library, LibrarySource.app = library, self
         version.setbase("1.3")
         Plugins.instance().register(LibrarySource)
         # Hydra's public compose() needs its one global instance, which a caller's program may own.
         self.hydra = Hydra(
             "bayesrun", ConfigLoaderImpl(create_config_search_path("bayesrun://conf"))
         )
+        self._aliases: dict[str, Any] = {}
         self._composed: dict[tuple[str, ...], dict[str, Any]] = {}
 
     def config(self, overrides: Sequence[str], mode: RunMode = RunMode.RUN) -> DictConfig:
+        """Hydra's own settings, such as its launcher's."""
         try:
             return self.hydra.compose_config(PRIMARY, list(overrides), mode)
         except (HydraException, OmegaConfBaseException) as error:
             message = str(error).partition("Config search path")[0].strip()
-            extra = "\nLaunchers are extras: install bayesrun[joblib] or bayesrun[slurm]."
+            extra = (
+                "\nLaunchers are extras: install bayesrun[joblib] or bayesrun[slurm]. A launcher "
+                "file of your own is not read: type its settings as hydra.launcher.KEY=VALUE."
+            )
             raise BayesrunError(message + extra * ("hydra/launcher" in message)) from None
 
+    def context(self, config: DictConfig) -> HydraContext:
+        return HydraContext(self.hydra.config_loader, Callbacks(config))
+
+    def group_overrides(self, choices: Mapping[str, str]) -> list[str]:
+        options: dict[str, Any] = dict(choices)
+        if "experiment" in choices:
+            options["experiment"] = (self.library.experiment_path(choices["experiment"]),)
+        return [f"{group}={self._alias(option)}" for group, option in options.items()]
+
     def compose(self, choices: Mapping[str, str]) -> dict[str, Any]:
-        """The experiment with these options of its groups. A sweep composes each choice once."""
-        overrides = tuple(group_override(group, name) for group, name in choices.items())
-        if overrides not in self._composed:
-            config: Any = OmegaConf.to_container(self.config(overrides))
-            mapping = _unboxed({k: v for k, v in config.items() if k not in _PRIMARY_CONFIG})
-            chosen = mapping.pop(_CHOSEN, {})
-            self._composed[overrides] = mapping | {k: chosen[k] for k in SECTIONS if k in chosen}
-        return self._composed[overrides]
+        """Merges the files in the order of Hydra's defaults list, once for each set of choices."""
+        if (key := (*choices, *choices.values())) not in self._composed:
+            self._aliases.clear()
+            mapping: dict[str, Any] = {}
+            for place, value in self._layers(self.group_overrides(choices)):
+                mapping = update(mapping, place, value, self.library.expand)
+            self._composed[key] = mapping
+        return self._composed[key]
+
+    def _layers(self, overrides: list[str]) -> Iterator[tuple[str, Any]]:
+        found = self.hydra.config_loader.compute_defaults_list(PRIMARY, overrides, RunMode.RUN)
+        for default in found.defaults:
+            group, _, alias = str(default.config_path).partition("/")
+            if group in SECTIONS:
+                yield str(default.package), self._aliases[alias]
+            elif group == "experiment":
+                *heirs, path = self._aliases[alias]
+                own = {"name": readable(path.stem)} | self.library.experiment(path)
+                skipped = ("defaults", "name", "sweep") if heirs else ("defaults",)
+                yield from ((key, value) for key, value in own.items() if key not in skipped)
+
+    def _alias(self, option: Any) -> str:
+        """Hydra's name for a section, or for the paths that lead from an experiment to a parent.
+
+        Its grammar has no room for every path, and it would refuse a file that is inherited twice.
+        """
+        name = option[-1].stem if isinstance(option, tuple) else str(option)
+        alias = f"{re.sub('[^A-Za-z0-9]+', '-', name)[:40]}_in_{len(self._aliases)}"
+        self._aliases[alias] = option
+        return alias
+
+    def defaults_of(self, alias: str) -> list[str]:
+        """An experiment's defaults list, with each entry as the config that it stands for."""
+        paths = self._aliases.get(alias) or (self.library.experiment_path(alias),)
+        if len({path.resolve() for path in paths}) < len(paths):
+            raise BayesrunError(
+                f"{paths[-1]}: defaults lead back to this file. Remove one of them."
+            )
+        if len(paths) > limits.YAML_DEPTH or len(self._aliases) > limits.YAML_ALIASES:
+            raise BayesrunError(
+                f"{paths[0]}: its defaults are over the limit. Inherit fewer files."
+            )
+        written = self.library.experiment(paths[-1]).get("defaults") or []
+        entries: list[str] = []
+        overrides: list[str] = []
+        for entry in written if isinstance(written, list) else [written]:
+            if isinstance(entry, str) and entry != "_self_":
+                group, _, name = entry[1:].partition("/")
+                entry = (
+                    {group: name} if entry[:1] == "/" and group in GROUPS else {"experiment": entry}
+                )
+            if not isinstance(entry, dict):
+                entries.append(entry if entry == "_self_" else self._entry("", entry, paths))
+                continue
+            for key, option in entry.items():
+                (overrides if "override " in key else entries).append(
+                    self._entry(key, option, paths)
+                )
+        # An override replaces what is inherited, wherever it is listed.
+        end = max((i + 1 for i, entry in enumerate(entries) if entry != "_self_"), default=0)
+        return [*entries[:end], *overrides, *entries[end:]]
+
+    def _entry(self, key: str, option: Any, paths: tuple[Path, ...]) -> str:
+        choice = _CHOICE.fullmatch(key)
+        if choice and choice["group"] in SECTIONS:
+            place = choice["key"] or choice["group"]
+            return f"/{choice['group']}/{self._alias(option)}@_global_.{place}"
+        if choice and choice["group"] == "experiment" and isinstance(option, str):
+            return self._alias((*paths, self.library.parent_path(option, paths[-1])))
+        raise BayesrunError(
+            f"{paths[-1]}: defaults lists experiments to inherit and sections to choose, as in "
+            f"defaults: [locomotive, override /prior: power-law], not {key or option}."
+        )

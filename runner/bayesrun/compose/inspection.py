@@ -6,10 +6,11 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from bayesrun import yaml_text
-from bayesrun.compose.hydra_app import PRIMARY, group_override
+from bayesrun.command_request import Request
+from bayesrun.compose.hydra_app import PRIMARY
+from bayesrun.compose.library import GROUPS
 from bayesrun.compose.runs import Composer
 from bayesrun.errors import BayesrunError, suggest
-from bayesrun.request import Request
 
 
 def show(request: Request, flags: Namespace) -> None:
@@ -24,11 +25,8 @@ def show(request: Request, flags: Namespace) -> None:
     composer = Composer(request.files, request.overrides, request.conf_folders)
     choices = composer.choices(request.multirun)
     if flags.info:
-        chosen = [
-            group_override("experiment", v)
-            for k, v in choices[0].values.items()
-            if k == "experiment"
-        ]
+        names = {k: v for k, v in choices[0].values.items() if k in GROUPS and isinstance(v, str)}
+        chosen = composer.app.group_overrides(names)
         composer.app.hydra.show_info(flags.info, PRIMARY, chosen + request.hydra_overrides)
         return
     documents = []

@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from hydra._internal.callbacks import Callbacks
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
-from hydra.types import HydraContext, RunMode
+from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from bayesrun.compose.hydra_app import HydraApp
@@ -26,7 +25,7 @@ def launch(overrides: Sequence[str], pieces: Sequence[Callable[[], None]], folde
     config = app.config([*overrides, f"hydra.sweep.dir='{_escaped(folder)}'"], RunMode.MULTIRUN)
     HydraConfig.instance().set_config(config)
     launcher = Plugins.instance().instantiate_launcher(
-        hydra_context=HydraContext(app.hydra.config_loader, Callbacks(config)),
+        hydra_context=app.context(config),
         task_function=partial(_run_piece, pieces),
         config=config,
     )

@@ -1,14 +1,14 @@
 """Finds and reads experiment files and named options: the user's ./conf, then the shipped one."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from bayesrun import limits, yaml_text
-from bayesrun.compose import editing
 from bayesrun.compose.safety import refuse_unsafe
 from bayesrun.errors import BayesrunError, suggest
-from bayesrun.text import at_home, readable
+from bayesrun.text import expand_home
 
 SECTIONS = ("space", "prior", "likelihood", "observations")
 GROUPS = ("experiment", *SECTIONS)
@@ -21,17 +21,23 @@ def is_yaml(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
-def _in_hydras_order(defaults: Any) -> list[Any]:
-    """Later entries win. An `override` beats every inherited file. `_self_` is last if unlisted."""
-    entries = list(defaults) if isinstance(defaults, list) else [defaults]
-    entries += [] if "_self_" in entries else ["_self_"]
-    files = [i for i, entry in enumerate(entries) if isinstance(entry, str) and entry != "_self_"]
-    end = max(files, default=0) + 1
-
-    def is_override(entry: Any) -> bool:
-        return isinstance(entry, dict) and any(key.startswith("override") for key in entry)
-
-    return sorted(entries[:end], key=is_override) + entries[end:]
+def _as_section(written: Any, group: str, content: bytes, path: Path) -> Any:
+    """A group's file is its section, and Hydra's ways of making it more are refused."""
+    header = re.search(rb"^#\s*@package\s+(\S+)", content, re.MULTILINE)
+    package = header[1].decode(errors="replace") if header else group
+    if package == "_global_" and isinstance(written, dict) and list(written) == [group]:
+        written = written[group]
+    elif package not in (group, "_group_", "_global_"):
+        raise BayesrunError(
+            f"{path}: remove its @package line, and name it where it belongs, as in "
+            f"{package}={path.stem}."
+        )
+    if isinstance(written, dict) and "defaults" in written:
+        raise BayesrunError(
+            f"{path}: only experiments have defaults. Write the section out, or tune another "
+            f"where it is used, as in {group}=NAME {group}.KEY=VALUE."
+        )
+    return written
 
 
 class Library:
@@ -40,7 +46,7 @@ class Library:
             if not folder.is_dir():
                 raise BayesrunError(f"--config-dir: there is no folder {folder}.")
         self.folders = [*folders, Path("conf"), SHIPPED]
-        self._read: dict[Path, Any] = {}
+        self._read: dict[tuple[Path, str], Any] = {}
         self._options: dict[str, dict[str, Path]] = {}
 
     def options(self, group: str) -> dict[str, Path]:
@@ -54,13 +60,9 @@ class Library:
         return self._options[group]
 
     def find(self, group: str, name: str) -> Path | None:
-        if is_yaml(name):
-            return (
-                self.options(group).get(name.rpartition(".")[0])
-                if not Path(name).exists()
-                else Path(name)
-            )
-        return self.options(group).get(name)
+        if is_yaml(name) and Path(name).exists():
+            return Path(name)
+        return self.options(group).get(name.rpartition(".")[0] if is_yaml(name) else name)
 
     def experiment_path(self, name: str) -> Path:
         if path := self.find("experiment", name):
@@ -73,45 +75,24 @@ class Library:
             f"There is no experiment {name!r}. {suggest(name, self.options('experiment'))}"
         )
 
-    def experiment(self, path: Path, heirs: tuple[Path, ...] = ()) -> dict[str, Any]:
-        """The file's mapping, on top of those that it inherits."""
-        if path.resolve() in heirs or len(heirs) > limits.YAML_DEPTH:
-            raise BayesrunError(f"{path}: defaults lead back to this file. Remove one of them.")
-        written = self._load(path, "")
-        if not isinstance(written, dict):
+    def experiment(self, path: Path) -> dict[str, Any]:
+        """As written, without what it inherits."""
+        if not isinstance(written := self._load(path, ""), dict):
             raise BayesrunError(
                 f"{path} is not an experiment, which is a mapping with space, likelihood and "
                 "observations. `bayesrun init NAME` writes one. For data, use observations=FILE."
             )
-        if path not in self._read:
-            own = dict(written)
-            merged: dict[str, Any] = {}
-            for entry in _in_hydras_order(own.pop("defaults", None) or []):
-                layer = own if entry == "_self_" else self._parent(entry, path, heirs)
-                merged = editing.inherit(merged, layer, self.expand)
-            self._read[path] = {"name": readable(path.stem)} | merged
-        return dict(self._read[path])
+        return written
 
-    def _parent(self, entry: Any, child: Path, heirs: tuple[Path, ...]) -> dict[str, Any]:
-        if isinstance(entry, dict):
-            chosen = {key.removeprefix("override").strip(" /"): name for key, name in entry.items()}
-            if chosen.keys() <= set(SECTIONS):
-                return chosen
-        if not isinstance(entry, str):
-            raise BayesrunError(
-                f"{child}: defaults lists the experiments to inherit, as in "
-                f"defaults: [locomotive], not {entry}."
-            )
-        # A file may inherit the shipped experiment of its own name.
+    def parent_path(self, name: str, child: Path) -> Path:
+        """Beside the child first. A file may inherit the shipped experiment of its own name."""
         folders = [child.parent, *(folder / "experiment" for folder in self.folders)]
-        names = [entry] if is_yaml(entry) else [entry + suffix for suffix in SUFFIXES]
-        paths = (folder / name for folder in folders for name in names)
-        path = next((p for p in paths if p.is_file() and not p.samefile(child)), None)
-        if path is None:
-            hint = suggest(entry, self.options("experiment"))
-            raise BayesrunError(f"{child}: defaults: there is no experiment {entry!r}. {hint}")
-        inherited = self.experiment(path, (*heirs, child.resolve()))
-        return {key: value for key, value in inherited.items() if key not in ("name", "sweep")}
+        names = [name] if is_yaml(name) else [name + suffix for suffix in SUFFIXES]
+        for path in (folder / name for folder in folders for name in names):
+            if path.is_file() and not path.samefile(child):
+                return path
+        hint = suggest(name, self.options("experiment"))
+        raise BayesrunError(f"{child}: defaults: there is no experiment {name!r}. {hint}")
 
     def expand(self, group: str, value: Any) -> Any:
         """A section given by name, as its contents."""
@@ -129,7 +110,7 @@ class Library:
         )
 
     def _load(self, path: Path, key: str) -> Any:
-        if (cached := path / f"\0{key}") not in self._read:
+        if (path, key) not in self._read:
             try:
                 with path.open("rb") as file:
                     content = file.read(limits.EXPERIMENT_BYTES + 1)
@@ -144,20 +125,19 @@ class Library:
                 )
             written = yaml_text.loads(content, str(path))
             refuse_unsafe(written, key, str(path))
-            self._read[cached] = self._anchored(written, key, path.parent)
-        return self._read[cached]
+            written = _as_section(written, key, content, path) if key else written
+            self._read[path, key] = self._anchored(written, key, path.parent)
+        return self._read[path, key]
 
     def _anchored(self, value: Any, key: str, folder: Path) -> Any:
         """Paths of data files made relative to the file that names them."""
         if key == "observations" and isinstance(value, str) and "${" not in value:
             is_file = Path(value).suffix and value not in self.options(key)
-            return str(folder / at_home(value)) if is_file else value
+            return str(folder / expand_home(value)) if is_file else value
         if key == "observations.file" and isinstance(value, str):
-            return str(folder / at_home(value))
-        if key == "observations.file" and isinstance(value, list):
+            return str(folder / expand_home(value))
+        if key in ("observations.file", "sweep") and isinstance(value, list):
             return [self._anchored(item, key, folder) for item in value]
-        if key == "sweep" and isinstance(value, list):
-            return [self._anchored(grid, key, folder) for grid in value]
         if key == "sweep" and isinstance(value, Mapping):
             return {
                 name: [self._anchored(v, name, folder) for v in values]

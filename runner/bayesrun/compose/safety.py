@@ -1,12 +1,14 @@
 """Refuses, by name, whatever would let a file run code, read the environment or move results."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
+from bayesrun import limits
 from bayesrun.errors import BayesrunError
 
 COMMAND_LINE_ONLY = ("hydra", "tracking", "jobs")
-_RESOLVER = re.compile(r"(?<!\\)\$\{\s*([^{}:]*)(:|\{)")
+_RESOLVER = re.compile(r"(?<!\\)(?:\\\\)*\$\{\s*([^{}:]*)(:|\{)")
 
 
 def refuse_resolvers(text: str, where: str) -> None:
@@ -32,8 +34,6 @@ def refuse_unsafe(value: Any, key: str, origin: str) -> None:
                 raise BayesrunError(
                     f"{origin}: {path} is refused in a file. {_instead(root, name, item)}"
                 )
-            if key == "" and name == "_chosen_":
-                raise BayesrunError(f"{origin}: {name} is a reserved key.")
             if "_target_" in name.split("."):
                 raise BayesrunError(
                     f"{origin}: {path} is refused, as a file cannot run code. "
@@ -45,4 +45,36 @@ def refuse_unsafe(value: Any, key: str, origin: str) -> None:
 def _instead(root: str, name: str, value: Any) -> str:
     if root == "hydra" and ("sweeper" in name or (isinstance(value, dict) and "sweeper" in value)):
         return "In place of hydra.sweeper.params, write sweep: {KEY: [values]}."
+    if "launcher" in name or (isinstance(value, dict) and "launcher" in value):
+        return "Type hydra/launcher=NAME and its hydra.launcher.KEY=VALUE on the command line."
     return f"An experiment is plain data, so {root} is set on the command line only."
+
+
+def flattened(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value by its dotted key. A list with no reference in it is one value."""
+    if isinstance(value, list) and "${" in repr(value):
+        value = dict(enumerate(value))
+    if not isinstance(value, dict):
+        yield key, value
+        return
+    for name, item in value.items():
+        yield from flattened(item, f"{key}.{name}" if key else name)
+
+
+def refuse_runaway_references(mapping: dict[str, Any]) -> None:
+    """OmegaConf has no limit on how much references may repeat, so they are counted first."""
+    texts = {f"{key}.": str(value) for key, value in flattened(mapping)}
+    pending, references, size = list(texts), 0, 0
+    for key in pending:  # It grows by the keys that each reference leads to.
+        for dots, path in re.findall(
+            r"\$\{\s*(\.*)([^{}]*)\}", texts[key].replace(r"\\", "").replace(r"\${", "")
+        ):
+            start = key.split(".")[: -len(dots) - 1] if dots else []
+            target = ".".join([*start, *re.findall(r"[^.\[\]\s]+", path), ""])
+            found = [k for k in texts if k.startswith(target) or target.startswith(k)]
+            pending += found
+            references, size = references + 1, size + sum(len(texts[k]) + 8 for k in found)
+            if references > limits.REFERENCES or size > 4 * limits.EXPERIMENT_BYTES:
+                raise BayesrunError(
+                    f"{key[:-1]}: its ${{references}} go in a circle or repeat too much."
+                )

@@ -19,11 +19,6 @@ _Bounded: TypeAlias = Callable[[Scope], tuple[Array, Array]]
 """Gives values, and a bound on their rounding."""
 
 
-def label_key(label: str) -> str:
-    """Where a scope holds the number that stands for a label or a date in quotes."""
-    return f"\0label {label}"
-
-
 def _special(name: str) -> Callable[[Array], Any]:
     def call(x: Array) -> Any:
         from scipy import special
@@ -73,9 +68,9 @@ def compile_tree(node: ast.expr, exact: bool, derived: Collection[str] = ()) -> 
     """`derived` are the names whose values were themselves computed, with rounding."""
     match node:
         case ast.Name(id=name):
-            return lambda scope: scope[name]
+            return lambda scope: scope.values[name]
         case ast.Constant(value=str(label)):
-            return lambda scope: scope[label_key(label)]
+            return lambda scope: scope.labels[label]
         case ast.Compare(ops=ops) if all(type(op) in _COMPARISONS for op in ops):
             return _comparison(node, derived)
     operation = _operation(node, exact)
@@ -88,7 +83,7 @@ def compile_tree(node: ast.expr, exact: bool, derived: Collection[str] = ()) -> 
         return compiled
     try:
         with np.errstate(all="ignore"):
-            constant = compiled({})
+            constant = compiled(Scope())
     except OverflowError:
         constant = np.inf
     if not np.isfinite(constant):

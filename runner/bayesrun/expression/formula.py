@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesrun.arrays import Array, Scope
+from bayesrun.arrays import Array, Arrays, Scope
 from bayesrun.expression import kinds
 from bayesrun.expression.evaluation import Compiled, compile_tree
 from bayesrun.expression.gaps import NO_GAPS, Gaps, find_gaps
@@ -33,7 +33,7 @@ class Formula:
         """Arrays that add up to the value. Each may span fewer dimensions than their sum."""
         return [self.evaluate(scope)]
 
-    def gaps(self, columns: Scope, unreadable: Scope) -> Gaps:
+    def gaps(self, scope: Scope, unreadable: Arrays) -> Gaps:
         """Which rows lack a cell that the value needs."""
         return NO_GAPS
 
@@ -110,8 +110,8 @@ class Expression(Formula):
     def names_used_as_times(self) -> dict[str, Kind]:
         return kinds.used_as_times(self._tree)
 
-    def gaps(self, columns: Scope, unreadable: Scope) -> Gaps:
-        return NO_GAPS if self.is_infinite else find_gaps(self._tree, columns, unreadable)
+    def gaps(self, scope: Scope, unreadable: Arrays) -> Gaps:
+        return NO_GAPS if self.is_infinite else find_gaps(self._tree, scope, unreadable)
 
     @cached_property
     def tested_for_gaps(self) -> list[str]:

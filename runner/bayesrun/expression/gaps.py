@@ -6,13 +6,13 @@ so whatever depends on it could go either way.
 """
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
-from bayesrun.arrays import Array, Scope
+from bayesrun.arrays import Array, Arrays, Scope
 from bayesrun.expression.evaluation import compile_tree
 from bayesrun.expression.syntax import called, names_in, operands
 
@@ -21,7 +21,7 @@ _NEVER = np.zeros((), dtype=bool)
 
 @dataclass(frozen=True)
 class Gaps:
-    lacking: Mapping[str, Array]
+    lacking: Arrays
     """For each column, the rows that need its cell, which is empty or unreadable."""
     surely_true: Array
     surely_false: Array
@@ -41,7 +41,7 @@ def any_of(masks: Iterable[Array]) -> Array:
     return np.asarray(reduce(np.logical_or, masks, _NEVER))
 
 
-def merged(lacks: Iterable[Mapping[str, Array]]) -> dict[str, Array]:
+def merged(lacks: Iterable[Arrays]) -> dict[str, Array]:
     found: dict[str, Array] = {}
     for lacking in lacks:
         for name, rows in lacking.items():
@@ -49,9 +49,10 @@ def merged(lacks: Iterable[Mapping[str, Array]]) -> dict[str, Array]:
     return found
 
 
-def find_gaps(node: ast.expr, columns: Scope, unreadable: Scope) -> Gaps:
-    """`columns` hold NaN in empty cells. `unreadable` marks the cells that hold something else."""
-    parts = [find_gaps(operand, columns, unreadable) for operand in operands(node)]
+def find_gaps(node: ast.expr, scope: Scope, unreadable: Arrays) -> Gaps:
+    """Columns hold NaN in empty cells. `unreadable` marks the cells that hold something else."""
+    columns = scope.values
+    parts = [find_gaps(operand, scope, unreadable) for operand in operands(node)]
     match node:
         case ast.BoolOp(op=op):
             return _of_logic(parts, is_and=isinstance(op, ast.And))
@@ -70,7 +71,7 @@ def find_gaps(node: ast.expr, columns: Scope, unreadable: Scope) -> Gaps:
     if not names_in(node) <= columns.keys():
         return Gaps(lacking, _NEVER, _NEVER)
     with np.errstate(all="ignore"):
-        holds = np.asarray(compile_tree(node, True)(columns), dtype=bool)
+        holds = np.asarray(compile_tree(node, True)(scope), dtype=bool)
     known = ~any_of(lacking.values())
     return Gaps(lacking, known & holds, known & ~holds)
 

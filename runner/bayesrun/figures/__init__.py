@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesrun.errors import BayesrunError
-from bayesrun.figures.runs import SweepRun
+from bayesrun.figures.sweep.runs import SweepRun
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from bayesrun.figures.chart import Chart, Panel
-    from bayesrun.inference.solve import Solution
+    from bayesrun.figures.drawing.chart import Chart, Panel
+    from bayesrun.inference.solution import Solution
 
 __all__ = [
     "RUN_FIGURES",
@@ -38,7 +38,7 @@ SWEEP_FIGURES = ("posteriors", "summaries")
 
 def save_run_figure(solution: "Solution", name: str, path: Path) -> None:
     """Writes nothing if the figure does not apply to the run."""
-    from bayesrun.figures.png import save
+    from bayesrun.figures.drawing.png import save
 
     if chart := _chart(solution, name):
         save(chart, path)
@@ -46,7 +46,7 @@ def save_run_figure(solution: "Solution", name: str, path: Path) -> None:
 
 def figure(solution: "Solution", name: str) -> "Figure":
     """A new Figure, the caller's to edit."""
-    from bayesrun.figures.render import draw
+    from bayesrun.figures.drawing.render import draw
 
     if name in _HEADINGS and (chart := _chart(solution, name)):
         return draw(chart)
@@ -56,9 +56,9 @@ def figure(solution: "Solution", name: str) -> "Figure":
 
 def save_sweep_figure(runs: Sequence[SweepRun], name: str, path: Path) -> None:
     """Writes nothing if the figure does not apply to the runs."""
-    from bayesrun.figures.overlay import posteriors_chart
-    from bayesrun.figures.png import save
-    from bayesrun.figures.summaries import summaries_chart
+    from bayesrun.figures.drawing.png import save
+    from bayesrun.figures.sweep.overlay import posteriors_chart
+    from bayesrun.figures.sweep.summaries import summaries_chart
 
     with np.errstate(all="ignore"):
         chart = {"posteriors": posteriors_chart, "summaries": summaries_chart}[name](runs)
@@ -68,16 +68,16 @@ def save_sweep_figure(runs: Sequence[SweepRun], name: str, path: Path) -> None:
 
 def warm_up() -> None:
     """Import matplotlib and load its fonts, so that forked workers need not."""
-    from bayesrun.figures import joint, posterior, prediction, progress  # noqa: F401
-    from bayesrun.figures.png import rehearse
+    from bayesrun.figures.drawing.png import rehearse
+    from bayesrun.figures.run import joint, posterior, prediction, progress  # noqa: F401
 
     rehearse()
 
 
 @np.errstate(all="ignore")
 def _chart(solution: "Solution", name: str) -> "Chart | None":
-    from bayesrun.figures import joint, posterior, prediction, progress
-    from bayesrun.figures.chart import Chart
+    from bayesrun.figures.drawing.chart import Chart
+    from bayesrun.figures.run import joint, posterior, prediction, progress
 
     describers: dict[str, Callable[[Solution], list[Panel]]] = {
         "posterior": posterior.panels,

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from bayesrun import times
-from bayesrun.arrays import Array
+from bayesrun.arrays import Array, Scope
 from bayesrun.model.vocabulary import Vocabulary
 from bayesrun.tables.reading import CellKind
 from bayesrun.text import show
@@ -37,6 +37,10 @@ class Data:
     @property
     def rows(self) -> int:
         return len(self.columns["row"])
+
+    @property
+    def scope(self) -> Scope:
+        return self.vocabulary.scope(self.columns)
 
     @cached_property
     def label_columns(self) -> frozenset[str]:

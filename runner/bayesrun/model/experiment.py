@@ -1,13 +1,11 @@
 """Validates a mapping as an Experiment, without touching its data."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from bayesrun import limits
 from bayesrun.errors import BayesrunError
 from bayesrun.expression import Expression, named
 from bayesrun.model.observations import DataFile, InlineData
@@ -36,6 +34,12 @@ class PriorSpec:
     @property
     def is_joint(self) -> bool:
         return isinstance(self.plugin, Prior) and self.plugin.joint
+
+    @property
+    def named_axes(self) -> frozenset[str]:
+        """Those along which its weight can vary."""
+        named = [parameter.formula.names for parameter in parameters(self.plugin).values()]
+        return frozenset().union(*named) if self.is_joint and named else frozenset(self.axes)
 
 
 @dataclass(frozen=True)
@@ -94,13 +98,6 @@ def parse_experiment(mapping: Mapping[str, Any]) -> Experiment:
     terms = _terms(mapping["likelihood"], problems) if "likelihood" in mapping else []
     observations = _observations(mapping.get("observations", []), problems)
     predict = problems.validate(Predict, mapping.get("predict") or {}, "predict")
-    if (cells := math.prod(axis.size or 1 for axis in space.values())) > limits.CELLS:
-        sizes = " x ".join(f"{axis.size or 'auto'} ({name})" for name, axis in space.items())
-        problems.add(
-            "space",
-            f"{sizes} is {cells:,} cells, over the limit of {limits.CELLS:,}. "
-            "Use fewer points, or points: auto",
-        )
     for name in outline.derived.keys() & space.keys() if outline else ():
         problems.add(f"derived.{name}", "an axis already has this name")
     if "row" in space:

@@ -64,8 +64,8 @@ class Loader:
         if where is None:
             return None, {}
         readings = {name: self._read(name, None) for name in where.names - {"row"}}
-        scope = {name: reading.values for name, reading in readings.items()}
-        scope |= {"row": np.arange(self._source.rows, dtype=float)} | self._vocabulary.scope
+        columns = {name: reading.values for name, reading in readings.items()}
+        scope = self._vocabulary.scope(columns | {"row": np.arange(self._source.rows, dtype=float)})
         gaps = where.gaps(scope, {name: reading.unreadable for name, reading in readings.items()})
         undecided = gaps.within(np.ones(self._source.rows, dtype=bool))
         for name, rows in undecided.items():
@@ -126,9 +126,7 @@ class Loader:
         undecided: Mapping[str, Array],
     ) -> Data:
         unreadable = {name: reading.unreadable[kept] for name, reading in readings.items()}
-        needs = [
-            needs_of(term, data.columns | self._vocabulary.scope, unreadable) for term in terms
-        ]
+        needs = [needs_of(term, data.scope, unreadable) for term in terms]
         is_undecided = np.broadcast_to(any_of(undecided.values()), data.rows)
         for name, rows in merged(need.misread for need in needs).items():
             if (rows := rows & ~is_undecided).any():

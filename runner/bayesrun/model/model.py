@@ -1,5 +1,6 @@
 """An Experiment with every name resolved against its axes and its data's columns."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -7,22 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from bayesrun import limits
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError, suggest
 from bayesrun.expression import Expression, Formula, Kind
+from bayesrun.model.adapted_plugins import adapted, prior_factors
 from bayesrun.model.columns import Columns
 from bayesrun.model.data import Data
 from bayesrun.model.experiment import parse_experiment
-from bayesrun.model.fitting import fitted, prior_factors
 from bayesrun.model.kinds import check_kinds, find_kinds
 from bayesrun.model.loading import Loader
 from bayesrun.model.observations import DataFile
 from bayesrun.model.problems import Problems
 from bayesrun.model.sections import Simulation
 from bayesrun.model.sources.inline import InlineSource
+from bayesrun.model.spelt_out import experiment_as_written
+from bayesrun.model.table_sizes import largest_table
 from bayesrun.model.term import Term, check_can_be_simulated, check_options, complete
 from bayesrun.model.vocabulary import Vocabulary
-from bayesrun.model.written import experiment_as_written
 from bayesrun.plugin.contract import parameters
 from bayesrun.plugin.fields import Lookup, to_cell, to_label
 from bayesrun.times import Zone, from_iso
@@ -43,12 +46,12 @@ class Model:
         self._columns = columns = Columns(experiment, self.vocabulary.labels, problems)
         self.source = columns.source
 
-        self._unfitted = [complete(t, self.space, columns, problems) for t in experiment.terms]
+        self._as_declared = [complete(t, self.space, columns, problems) for t in experiment.terms]
         self.priors = [f for p in experiment.priors for f in prior_factors(p, self.space, problems)]
         problems.raise_any()
         self.terms = [
-            replace(term, family=fitted(term.family, term.key, self.space, problems))
-            for term in self._unfitted
+            replace(term, family=adapted(term.family, term.key, self.space, problems))
+            for term in self._as_declared
         ]
         observed = {item.name for term in self.terms for item in term.observed if item.name}
         self.column_of = columns.resolve(self._formulas(), observed if self.simulation else ())
@@ -74,12 +77,18 @@ class Model:
                 if self.simulation:
                     check_can_be_simulated(term, self.space)
         self.given = self._given(problems)
+        self._check_size(problems)
         problems.raise_any()
 
     @property
     def simulation(self) -> Simulation | None:
         observations = self.experiment.observations
         return observations if isinstance(observations, Simulation) else None
+
+    @property
+    def chosen_axes(self) -> list[str]:
+        """Those whose values are left to `auto`."""
+        return [name for name, axis in self.space.items() if axis.size is None]
 
     @cached_property
     def pinned_axes(self) -> frozenset[str]:
@@ -97,6 +106,29 @@ class Model:
     def derived_axes(self, derived: str) -> frozenset[str]:
         return self._needs[derived].intersection(self.space)
 
+    @cached_property
+    def joined_axes(self) -> list[frozenset[str]]:
+        """The sets of axes that some prior, term or derived quantity needs in one table."""
+        names = [term.names for term in self.terms] + [prior.named_axes for prior in self.priors]
+        return [item.intersection(self.space) for item in (*names, *self._needs.values())]
+
+    def _check_size(self, problems: Problems) -> None:
+        sizes = {name: axis.size or 1 for name, axis in self.space.items()}
+        if math.prod(sizes.values()) <= limits.CELLS:
+            return
+        conditions = (term.options.where.names for term in self.terms if term.options.where)
+        joined = [*self.joined_axes, frozenset().union(*conditions).intersection(sizes)]
+        joined += [frozenset(sizes)] if self.simulation else []
+        tables = (largest_table(joined, sizes, keep) for keep in [*joined, *({n} for n in sizes)])
+        cells, names = max(tables)
+        if cells > limits.CELLS:
+            shape = " x ".join(f"{self.space[name].size or 'auto'} ({name})" for name in names)
+            problems.add(
+                "space",
+                f"{shape} is {cells:,} cells, over the limit of {limits.CELLS:,} for one table. "
+                "Use fewer points, or points: auto",
+            )
+
     def load_data(self) -> Data:
         """The rows given. For a simulation these are its `given` columns."""
         loader = Loader(self._columns, self.column_of, self._kinds, self.vocabulary)
@@ -107,7 +139,7 @@ class Model:
 
     def as_written(self) -> dict[str, Any]:
         """The experiment with its names, defaults and implicit choices spelt out."""
-        return experiment_as_written(self.experiment, self._unfitted)
+        return experiment_as_written(self.experiment, self._as_declared)
 
     @cached_property
     def _needs(self) -> dict[str, frozenset[str]]:
@@ -147,7 +179,7 @@ class Model:
                 given[name] = np.array(self._given_value(name, value), dtype=float)
         for key, formula in self._formulas() if any(map(np.isnan, given.values())) else ():
             if key.startswith("likelihood") and key.rpartition(".")[2] not in _ABOUT_THE_OUTCOME:
-                for name, lacks in formula.gaps(given | self.vocabulary.scope, {}).lacking.items():
+                for name, lacks in formula.gaps(self.vocabulary.scope(given), {}).lacking.items():
                     if lacks:
                         problems.add(f"predict.given.{name}", f"{key} needs a value here")
         return given

@@ -1,11 +1,11 @@
 """Which rows each term can use, given the cells that are empty or cannot be read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayesrun.arrays import Array, Scope
+from bayesrun.arrays import Array, Arrays, Scope
 from bayesrun.expression.gaps import NO_GAPS, Gaps, any_of, merged
 from bayesrun.model.term import Term
 from bayesrun.plugin.contract import parameters
@@ -15,9 +15,9 @@ from bayesrun.plugin.contract import parameters
 class Needs:
     """Of one term. Each mask is over the rows."""
 
-    lacking: Mapping[str, Array]
+    lacking: Arrays
     """For each column, the rows that the term cannot use for want of its cell."""
-    misread: Mapping[str, Array]
+    misread: Arrays
     """The same for cells that hold something unreadable, which is an error."""
     where: Gaps
 
@@ -27,22 +27,22 @@ class Needs:
         return np.asarray(~self.where.surely_true & ~self.where.surely_false)
 
 
-def needs_of(term: Term, columns: Scope, unreadable: Scope) -> Needs:
+def needs_of(term: Term, scope: Scope, unreadable: Arrays) -> Needs:
     options = term.options
-    where = _ALWAYS if options.where is None else options.where.gaps(columns, unreadable)
-    weight = options.weight.gaps(columns, unreadable) if options.weight else NO_GAPS
+    where = _ALWAYS if options.where is None else options.where.gaps(scope, unreadable)
+    weight = options.weight.gaps(scope, unreadable) if options.weight else NO_GAPS
     applies = ~where.surely_false
     counts = applies & ~weight.surely_false
     formulas = [parameter.formula for parameter in parameters(term.family).values()]
     formulas += [options.censored] if options.censored else []
     formulas += [] if options.between else term.observed
     lacks = [where.lacking, weight.within(applies)]
-    lacks += [formula.gaps(columns, unreadable).within(counts) for formula in formulas]
+    lacks += [formula.gaps(scope, unreadable).within(counts) for formula in formulas]
     misread = [_among(lacking, unreadable) for lacking in lacks]
     if options.between:
         # An empty or infinite end is open. Only a row with neither end says nothing.
-        garbled = {name: rows & np.isnan(columns[name]) for name, rows in unreadable.items()}
-        ends = [end.gaps(columns, garbled) for end in term.observed]
+        garbled = {name: rows & np.isnan(scope.values[name]) for name, rows in unreadable.items()}
+        ends = [end.gaps(scope, garbled) for end in term.observed]
         is_open = [
             gaps.rows | end.is_infinite for gaps, end in zip(ends, term.observed, strict=True)
         ]
@@ -54,7 +54,7 @@ def needs_of(term: Term, columns: Scope, unreadable: Scope) -> Needs:
 _ALWAYS = Gaps({}, np.ones((), dtype=bool), np.zeros((), dtype=bool))
 
 
-def _among(lacking: Mapping[str, Array], unreadable: Scope) -> dict[str, Array]:
+def _among(lacking: Arrays, unreadable: Arrays) -> dict[str, Array]:
     return {name: rows & unreadable[name] for name, rows in lacking.items() if name in unreadable}
 
 

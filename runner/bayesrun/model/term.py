@@ -11,7 +11,7 @@ from bayesrun.model.columns import Columns
 from bayesrun.model.experiment import TermSpec
 from bayesrun.model.problems import Problems
 from bayesrun.model.sections import TermOptions
-from bayesrun.plugin.contract import Likelihood, offers, parameter_fields, parameters
+from bayesrun.plugin.contract import Likelihood, parameter_fields, parameters
 from bayesrun.plugin.fields import Parameter
 
 
@@ -86,7 +86,7 @@ def check_options(term: Term, axes: Collection[str]) -> None:
 
     if not options.between and len(term.observed) != (family.parts() or 1):
         raise ValueError(f"observed must give {family.parts() or 1} value(s) for {family.kind}")
-    has_tails = offers(family, "log_cdf") and offers(family, "log_sf") and not term.remembers
+    has_tails = family.implements("log_cdf") and family.implements("log_sf") and not term.remembers
     if (options.censored or options.between) and not has_tails:
         raise ValueError(f"this {family.kind} has no tail probabilities for censored or between")
     is_density = not (family.support.whole or family.outcomes() or options.between)
@@ -106,5 +106,5 @@ def check_can_be_simulated(term: Term, axes: Collection[str]) -> None:
         raise ValueError("censored, between and weight cannot be simulated")
     if any(item.name in (None, "row", *axes) for item in term.observed):
         raise ValueError("to be simulated, observed must be the plain name of a column")
-    if not offers(term.family, "sample"):
+    if not term.family.implements("sample"):
         raise ValueError(f"{term.family.kind} has no sample method, so it cannot be simulated")

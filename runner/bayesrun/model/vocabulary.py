@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from bayesrun.arrays import Arrays, Scope
 from bayesrun.errors import BayesrunError
-from bayesrun.expression import label_key
 from bayesrun.text import fold
 
 
@@ -18,10 +18,13 @@ class Vocabulary:
         self._alike: dict[str, list[int]] = {}
         for label, code in self._codes.items():
             self._alike.setdefault(_plain(label), []).append(code)
-        self.scope = {label_key(label): np.array(float(i)) for label, i in self._codes.items()}
+        self._quoted = {label: np.array(float(code)) for label, code in self._codes.items()}
 
     def define_date(self, text: str, ticks: float) -> None:
-        self.scope[label_key(text)] = np.array(ticks)
+        self._quoted[text] = np.array(ticks)
+
+    def scope(self, columns: Arrays) -> Scope:
+        return Scope(columns, self._quoted)
 
     def code(self, text: str) -> int:
         if text not in self._codes:

@@ -7,8 +7,7 @@ import numpy as np
 from bayesrun.arrays import Array, Scope
 from bayesrun.plugin import tails
 from bayesrun.plugin.binding import bind
-from bayesrun.plugin.contract import AxisInfo, Likelihood, Plugin, Prior, offers
-from bayesrun.plugin.fields import position_key
+from bayesrun.plugin.contract import AxisInfo, Likelihood, Plugin, Prior, RowContext
 
 _Plugin = TypeVar("_Plugin", bound=Plugin)
 _DRAWS = 20_000
@@ -21,38 +20,38 @@ def check_likelihood(family: Likelihood, *, seed: int = 0) -> None:
     Its density must add up to 1, and its mean, tails, draws and fast path must follow from it.
     Choose parameters that put the mass on a scale between 0.01 and 10,000.
     """
-    bound = _bound(family, {})
-    first = bound.model_copy(update={"memory": _memory(bound, np.zeros(0), slice(None))})
+    bound = _bound(family, Scope())
+    first = bound.in_context(RowContext(bound.remember(np.zeros(0))))
     x, widths = _everywhere(first)
     masses = np.exp(first.log_density(x)) * widths
     _agree(masses.sum(), 1, 1e-4, "the density does not add up to 1")
-    if offers(family, "expectation") and np.isfinite(first.expectation()).all():
+    if family.implements("expectation") and np.isfinite(first.expectation()).all():
         _agree(first.expectation(), x @ masses, 1e-3, "expectation is not the density's mean")
     column = x[0] if family.parts() else x
     cumulative = np.cumsum(masses) - (0 if _is_discrete(family) else masses / 2)
     probes = np.searchsorted(cumulative, np.linspace(0.02, 0.98, 13))
     for method, expected in (("log_cdf", cumulative), ("log_sf", 1 - cumulative)):
-        if offers(family, method):
+        if family.implements(method):
             logs = tails.log_tail(first, x[probes], upper=method == "log_sf")
             _agree(np.exp(logs), expected[probes], 1e-3, f"{method} does not match the density")
     rng = np.random.default_rng(seed)
-    if offers(family, "sample"):
+    if family.implements("sample"):
         draws = np.asarray(bound.sample(rng, (1, _DRAWS)))
         shares = ((draws[0] if family.parts() else draws).reshape(-1, 1) <= column[probes]).mean(0)
         wanted = [masses[column <= probe].sum() for probe in column[probes]]
         _agree(shares, wanted, 2.5 / np.sqrt(_DRAWS), "sample does not follow the density")
-    if offers(family, "log_joint"):
+    if family.implements("log_joint"):
         rows = rng.choice(x, 37, p=masses / masses.sum())
         halves = {name: [v / 2] * 2 for name, v in first if isinstance(v, np.ndarray)}
-        split = first.model_copy(update={"summands": halves})
+        split = first.in_context(RowContext(first.memory, halves))
         if np.isfinite(joint := split.log_joint(rows)):
             plain = first.log_density(rows).sum()
             _agree(joint, plain, 1e-9, "log_joint is not the sum of log_density")
-    if offers(family, "statistics"):
+    if family.implements("statistics"):
         rows = rng.choice(x, 3, p=masses / masses.sum())
-        remembered = _memory(bound, rows, slice(-1))
+        remembered = {name: values[:-1] for name, values in bound.remember(rows).items()}
         weights = np.ones(3) if remembered else np.array([1, 2.5, 4])
-        aligned = bound.model_copy(update={"memory": remembered})
+        aligned = bound.in_context(RowContext(remembered))
         statistics = tuple(np.asarray(value) for value in aligned.statistics(rows, weights))
         plain = aligned.log_density(rows) @ weights
         _agree(first.log_total(statistics), plain, 1e-9, "log_total is not the sum of log_density")
@@ -69,7 +68,7 @@ def check_prior(prior: Prior | Likelihood, values: Any) -> None:
 
     def weigh(positions: Array) -> Array:
         part = x[positions]
-        bound = _bound(prior, {"x": part, position_key("x"): positions})
+        bound = _bound(prior, Scope({"x": part}, positions={"x": positions}))
         if isinstance(bound, Likelihood):
             return tails.log_density(bound, part)
         assert isinstance(bound, Prior)
@@ -80,8 +79,8 @@ def check_prior(prior: Prior | Likelihood, values: Any) -> None:
         raise AssertionError("log_weight is NaN somewhere, or gives nothing any weight")
     alone = [weigh(np.array([i]))[0] for i in range(len(x))]
     _agree(alone, logs, 1e-9, "a value's weight depends on the other values")
-    if isinstance(prior, Prior) and offers(prior, "log_mass"):
-        bound, middle, half = _bound(prior, {}), (x[1:] + x[:-1]) / 2, np.diff(x) * 1e-4
+    if isinstance(prior, Prior) and prior.implements("log_mass"):
+        bound, middle, half = _bound(prior, Scope()), (x[1:] + x[:-1]) / 2, np.diff(x) * 1e-4
         ratio = bound.log_mass(middle - half, middle + half) - np.log(half)
         ratio = ratio - bound.log_weight(middle)
         _agree(ratio, ratio[0], 1e-3, "log_mass does not match log_weight")
@@ -92,10 +91,6 @@ def _bound(plugin: _Plugin, scope: Scope) -> _Plugin:
         raise AssertionError(why)
 
     return bind(plugin, scope, refuse)[0]
-
-
-def _memory(family: Likelihood, x: Array, rows: slice) -> dict[str, Array]:
-    return {name: values[rows] for name, values in family.remember(x).items()}
 
 
 def _is_discrete(family: Likelihood) -> bool:

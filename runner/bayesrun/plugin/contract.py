@@ -1,13 +1,13 @@
 """The base classes of likelihoods and priors."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PrivateAttr
 
-from bayesrun.arrays import Array, Values
+from bayesrun.arrays import Array, Arrays, Values
 from bayesrun.expression import Expression
 from bayesrun.plugin.fields import Parameter, Range
 
@@ -21,11 +21,31 @@ class AxisInfo:
     high: float | None
 
 
+@dataclass(frozen=True, eq=False)
+class RowContext:
+    """What a family is told of the rows, beside their values and its parameters."""
+
+    memory: Arrays = field(default_factory=dict)
+    """What `remember` returned, lined up with `x`."""
+    summands: Mapping[str, list[Array]] = field(default_factory=dict)
+    """In `log_joint`: for each parameter, arrays that add up to it and may be far smaller."""
+    seen: Array = field(default_factory=lambda: np.zeros(0))
+    """In `log_cdf` of a family that remembers: every earlier draw."""
+
+
+NO_CONTEXT = RowContext()
+
+
 class Plugin(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True, defer_build=True)
 
     kind: ClassVar[str]
     """The name that experiment files use."""
+
+    def implements(self, method: str) -> bool:
+        """Whether an optional method can be called. One that wraps another plugin may ask it."""
+        base = Likelihood if isinstance(self, Likelihood) else Prior
+        return getattr(type(self), method) is not getattr(base, method)
 
     def on_axes(self, axes: Mapping[str, AxisInfo]) -> Self:
         """Optional: adapt to the axes, once. Raise ValueError if they do not suit."""
@@ -44,16 +64,29 @@ class Likelihood(Plugin):
     """
 
     support: ClassVar[Range] = Range()
-    """What can be observed. `whole=True` makes the family discrete."""
+    """What can be observed. `whole=True` makes the family discrete. It may be a property."""
     alternatives: ClassVar[tuple[str, ...]] = ()
     """Fields of which exactly one must be given."""
     serves_as_prior: ClassVar[bool] = False
-    memory: ClassVar[Mapping[str, Array]] = {}
-    """What `remember` returned, lined up with `x`."""
-    summands: ClassVar[Mapping[str, list[Array]]] = {}
-    """In `log_joint`: for each parameter, arrays that add up to it and may be far smaller."""
-    seen: ClassVar[Array] = np.zeros(0)
-    """In `log_cdf` of a family that remembers: every earlier draw."""
+    _context: RowContext = PrivateAttr(default_factory=lambda: NO_CONTEXT)
+
+    @property
+    def memory(self) -> Arrays:
+        return self._context.memory
+
+    @property
+    def summands(self) -> Mapping[str, list[Array]]:
+        return self._context.summands
+
+    @property
+    def seen(self) -> Array:
+        return self._context.seen
+
+    def in_context(self, context: RowContext) -> Self:
+        """The copy on which the runner calls the methods below."""
+        copy = self.model_copy()
+        copy._context = context
+        return copy
 
     def log_density(self, x: Any) -> Array:
         """The log of the density or mass at `x`, with every constant."""
@@ -134,12 +167,6 @@ class Prior(Plugin):
         raise NotImplementedError
 
 
-def offers(plugin: Plugin, method: str) -> bool:
-    """Whether a plugin has written one of the optional methods."""
-    base = Likelihood if isinstance(plugin, Likelihood) else Prior
-    return getattr(type(plugin), method) is not getattr(base, method)
-
-
 def map_parameters(value: Any, change: Callable[[str, Parameter], Any], key: str) -> Any:
     """Apply `change` to each parameter in a field, which may be a list or mapping of them."""
     if isinstance(value, Parameter):
@@ -161,11 +188,11 @@ def parameters(plugin: Plugin) -> dict[str, Parameter]:
 def parameter_fields(family: type[Plugin]) -> dict[str, Range]:
     """The fields that hold one parameter, and so may be left to an axis or column."""
     found = {}
-    for name, field in family.model_fields.items():
-        options = get_args(field.annotation)
+    for name, info in family.model_fields.items():
+        options = get_args(info.annotation)
         notes = [note for option in options for note in getattr(option, "__metadata__", ())]
-        is_container = getattr(field.annotation, "__origin__", None) in (list, dict)
-        for note in field.metadata + ([] if is_container else notes):
+        is_container = getattr(info.annotation, "__origin__", None) in (list, dict)
+        for note in info.metadata + ([] if is_container else notes):
             if isinstance(note, Range):
                 found[name] = note
     return found

@@ -46,7 +46,7 @@ def to_number(value: object) -> float:
         expression = parse(str(value))
         if expression.names or expression.labels:
             raise ValueError(f"{value[:80]!r} is not a number")
-        value = float(expression.evaluate({}))
+        value = float(expression.evaluate(Scope()))
     if isinstance(value, bool) or not isinstance(value, RealNumber):
         raise ValueError(f"{brief(value)} is not a number")
     number = math.inf if isinstance(value, int) and abs(value) > 1e308 else float(value)
@@ -130,11 +130,6 @@ class Parameter:
     range: Range
 
 
-def position_key(axis: str) -> str:
-    """Where a scope holds each cell's position along an axis."""
-    return f"\0position {axis}"
-
-
 class Lookup(Formula):
     """A parameter given as a table: one entry for each value of some axes."""
 
@@ -144,7 +139,7 @@ class Lookup(Formula):
         self.entries = np.asarray(entries, dtype=float)
 
     def evaluate(self, scope: Scope) -> Array:
-        return np.asarray(self.entries[tuple(scope[position_key(axis)] for axis in self.axes)])
+        return np.asarray(self.entries[tuple(scope.positions[axis] for axis in self.axes)])
 
     def within(self, allowed: Range) -> Any:
         """This table as the value of a parameter's field."""

@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from bayesrun.tables.arrow import among, matches
-from bayesrun.tables.grid import Grid
 from bayesrun.tables.hints import Hints
+from bayesrun.tables.raw import RawTable
 
 _FOOTNOTE = re.compile(r"(?i)(sources?|notes?|quelle|fuente|key|legend)\s*:|\*+ ?\w+ \w")
 _MOST_FOOTNOTES = 30
 
 
-def without_remarks(body: Grid, hints: Hints) -> Grid:
+def without_remarks(body: RawTable, hints: Hints) -> RawTable:
     """Among the data, only `# words` alone on a row is surely a comment."""
     firsts = body.column(0).cells
     remarks = matches(firsts, r"# \pL.*|```")
@@ -23,7 +23,7 @@ def without_remarks(body: Grid, hints: Hints) -> Grid:
     return body
 
 
-def without_footnotes(body: Grid, hints: Hints) -> tuple[Grid, list[str]]:
+def without_footnotes(body: RawTable, hints: Hints) -> tuple[RawTable, list[str]]:
     """A lone phrase under the table would count as an observation whose cells are empty."""
     count = len(body)
     for index in range(len(body) - 1, max(len(body) - _MOST_FOOTNOTES, 0), -1):
@@ -39,14 +39,14 @@ def without_footnotes(body: Grid, hints: Hints) -> tuple[Grid, list[str]]:
     return body.rows(slice(count)), [note]
 
 
-def could_be_a_row(grid: Grid, index: int, hints: Hints) -> bool:
+def could_be_a_row(raw: RawTable, index: int, hints: Hints) -> bool:
     """A title that looks like a row with empty cells, right above a table that has no header."""
-    row = grid.row(index)
-    is_attached = index + 1 < len(grid) and grid.lines[index] + 1 == grid.lines[index + 1]
-    return is_attached and len(row) > 1 and not hints.is_comment(grid.as_line(row))
+    row = raw.row(index)
+    is_attached = index + 1 < len(raw) and raw.lines[index] + 1 == raw.lines[index + 1]
+    return is_attached and len(row) > 1 and not hints.is_comment(raw.as_line(row))
 
 
-def blank_lines_among(body: Grid, header_line: int | None) -> list[int]:
+def blank_lines_among(body: RawTable, header_line: int | None) -> list[int]:
     """Those among the data, unless they only space it out."""
     if not len(body):
         return []

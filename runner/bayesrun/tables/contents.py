@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bayesrun.arrays import Array
 from bayesrun.tables.dates import Times
-from bayesrun.tables.grid import Column
+from bayesrun.tables.raw import Column
 
 
 @dataclass(frozen=True)

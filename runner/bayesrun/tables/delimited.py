@@ -1,26 +1,27 @@
 """CSV, TSV and plain lists."""
 
+import csv
+import io
 import re
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from bayesrun import limits
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
-from bayesrun.tables.arrow import Texts, matches, take, texts, to_numpy
+from bayesrun.tables.arrow import matches, texts
 from bayesrun.tables.encoding import decode
-from bayesrun.tables.grid import Grid
 from bayesrun.tables.hints import Hints
+from bayesrun.tables.raw import RawTable
 from bayesrun.tables.reading import SAMPLE_ROWS
 from bayesrun.tables.separator import find_separator, named_separator
 
 SAMPLE_BYTES = 65_536
-LINE_END, UNUSED = "\x1e", "\x1f"
-SEPARATOR_AT_EDGE = rf"(?s)\n.*|.*[^{LINE_END}]\n{LINE_END}?"
+_ROWS_AT_ONCE, _LONGEST_CELL = 500, 2**22
 CONTROLS_TO_SPACES = bytes.maketrans(b"\x00\x1a\x1e\x1f", b"    ")
 
 
@@ -30,7 +31,7 @@ def read_delimited(
     separator: str | None,
     encoding: str | None,
     layout: str | None,
-) -> Grid:
+) -> RawTable:
     if max(data.count(b"\n"), data.count(b"\r")) > limits.ROWS + SAMPLE_ROWS:
         raise BayesrunError(f"it has more than {limits.ROWS:,} rows, the limit. Use fewer.")
     text, guessed_encoding = decode(data, encoding)
@@ -74,59 +75,40 @@ def _to_utf8(text: str) -> bytes:
     return data.translate(CONTROLS_TO_SPACES) + (b"" if data.endswith(b"\n") else b"\n")
 
 
-def _split(data: bytes, separator: str) -> Grid:
-    """Arrow's parser refuses ragged rows, so it gets each cell as a line, with row ends marked."""
-    mark = separator.encode()
-    if (mark and data.count(mark) > limits.CELLS) or len(data) > 2 * limits.DATA_BYTES:
+def _split(text: bytes, separator: str) -> RawTable:
+    if (separator and text.count(separator.encode()) > limits.CELLS) or len(
+        text
+    ) > 2 * limits.DATA_BYTES:
         raise BayesrunError("it is over the limit on cells. Remove the columns that are not used.")
-    if mark.strip(b" ") and b' "' in data:
-        data = re.sub(re.escape(mark) + b' +"(?!")', mark + b'"', data)
-    flat = data.replace(b"\n", LINE_END.encode() + b"\n")
-    cells = _parse_lines((flat.replace(mark, b"\n") if mark else flat) + b'""\n')
-    del flat
-    if cells is None or cells[-1].as_py():
-        raise _stray_quote(data, separator)
-    ends = np.flatnonzero(to_numpy(pc.ends_with(cells, LINE_END))) + 1
-    starts = np.append(0, ends[:-1])
-    lines = np.arange(1, len(ends) + 1)
-    if len(ends) != data.count(b"\n"):
-        breaks = to_numpy(pc.count_substring(cells, LINE_END + "\n"))
-        lines += np.append(0, np.add.reduceat(breaks, starts)[:-1].cumsum())
-        # Two ditto marks or stray quotes would otherwise swallow the rows between them.
-        ditto = matches(take(cells, np.flatnonzero(breaks)), SEPARATOR_AT_EDGE)
-        if ditto.any() or not matches(texts([data.decode()]), _quoting(separator))[0]:
-            raise _stray_quote(data, separator)
-    if b'"' in data:
-        cells = pc.replace_substring(cells, "\n", separator)
-        cells = pc.replace_substring(cells, LINE_END + separator, "\n")
-    cells = pc.utf8_trim_whitespace(cells)  # LINE_END counts as white space.
-    grid = Grid(cells, starts, ends - starts, lines, separator=separator).without_blank_rows()
-    if separator == " ":  # A run of spaces is one separator.
-        widths = grid.count(grid.filled)
-        cells = take(cells, np.append(np.flatnonzero(grid.filled), len(cells) - 1))
-        return replace(grid, cells=cells, starts=widths.cumsum() - widths, widths=widths)
-    return grid
-
-
-def _parse_lines(data: bytes) -> Texts | None:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="\n")
+    # A run of spaces is one separator. No text has a null, so that one separates nothing.
+    reader = csv.reader(lines, delimiter=separator or "\0", skipinitialspace=True)
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=["cell"], block_size=1 << 22),
-            pyarrow.csv.ParseOptions(
-                delimiter=UNUSED, newlines_in_values=b'"' in data[:-3], ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=False),
-        )
-        return table["cell"].combine_chunks()
-    except pa.ArrowInvalid:
-        return None
+        batches = iter(lambda: list(islice(reader, _ROWS_AT_ONCE)), [])
+        rows = pa.concat_arrays([pa.array(batch, pa.list_(pa.string())) for batch in batches])
+    except csv.Error:
+        raise _stray_quote(text, separator) from None
+    cells, offsets = rows.values, np.asarray(rows.offsets).astype(int)
+    numbers = np.arange(1, len(rows) + 1)
+    if b'"' in text and (breaks := np.asarray(pc.count_substring(cells, "\n"))).any():
+        numbers += np.append(0, breaks.cumsum())[offsets[:-1]]
+        # Two ditto marks or stray quotes would otherwise swallow the rows between them.
+        edge = re.escape(separator or "\0")
+        is_ditto = matches(cells.filter(breaks > 0), rf"(?s){edge}.*|.*{edge}\n?")
+        if is_ditto.any() or not matches(texts([text.decode()]), _quoting(separator))[0]:
+            raise _stray_quote(text, separator)
+    cells = pc.utf8_trim_whitespace(pa.concat_arrays([cells, texts([""])]))
+    raw = RawTable(cells, offsets[:-1], np.diff(offsets), numbers, separator=separator)
+    if separator == " ":  # A space at the end of a line starts no cell.
+        raw = replace(raw, widths=raw.widths - ~raw.filled[offsets[1:] - 1] * (raw.widths > 0))
+    return raw.without_blank_rows()
 
 
 def _quoting(separator: str) -> str:
     """A pattern for text in which every quote that opens a cell also ends it."""
     end = re.escape(separator) + r"\n"
-    return rf'(?:(?:"(?:[^"]|"")*" *|[^"{end}][^{end}]*)?[{end}])*'
+    return rf'(?:(?: *"(?:[^"]|"")*" *|[^"{end}][^{end}]*)?[{end}])*'
 
 
 def _stray_quote(data: bytes, separator: str) -> BayesrunError:

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from itertools import zip_longest
 
 from bayesrun.errors import BayesrunError
-from bayesrun.tables.grid import Column, Grid
 from bayesrun.tables.hints import ERROR_CELL, Hints
+from bayesrun.tables.raw import Column, RawTable
 from bayesrun.text import fold
 
 # "about 30", "6O", "60 kg" or "?": more likely a mistyped observation than a column's name.
@@ -21,9 +21,9 @@ USUAL_HEADERS = re.compile(
 )
 
 
-def find_header(grid: Grid, hints: Hints) -> tuple[int | None, int]:
+def find_header(raw: RawTable, hints: Hints) -> tuple[int | None, int]:
     """The index of the header row, if there is one, and of the first row of data."""
-    top = _Top(grid, hints)
+    top = _Top(raw, hints)
     if _has_numbered_columns(top.rows):
         return 0, 1
     header = top.header_by_name()
@@ -32,12 +32,12 @@ def find_header(grid: Grid, hints: Hints) -> tuple[int | None, int]:
     return header, header + 1
 
 
-def check_header_of_labels(grid: Grid, first: int, column: Column, hints: Hints) -> list[str]:
+def check_header_of_labels(raw: RawTable, first: int, column: Column, hints: Hints) -> list[str]:
     """Above a single column of labels, a word could be the header or one more label.
 
     Raises BayesrunError if nothing tells which. Returns a note if little does.
     """
-    above = [i for i in range(first) if not hints.is_comment(grid.as_line(grid.row(i)))]
+    above = [i for i in range(first) if not hints.is_comment(raw.as_line(raw.row(i)))]
     labels = [
         c for c in column.cells.unique().to_pylist() if hints.kind(c) not in ("empty", "missing")
     ]
@@ -45,7 +45,7 @@ def check_header_of_labels(grid: Grid, first: int, column: Column, hints: Hints)
     is_numeric = any(hints.kind(label) in ("number", "time") for label in labels)
     if not above or not hints.takes_any_label or not has_labels or is_numeric:
         return []
-    row, line = grid.row(above[-1]), grid.lines[above[-1]]
+    row, line = raw.row(above[-1]), raw.lines[above[-1]]
     word = next(filter(None, reversed(row)))
     is_unlike_data = len(row) > 1 and not row[0]
     if hints.count_wanted(row) or USUAL_HEADERS.fullmatch(fold(word)) or is_unlike_data:
@@ -75,9 +75,9 @@ def _count_words(row: list[str]) -> int:
 class _Top:
     """The first rows of a file, and the kinds of value that its columns hold further down."""
 
-    def __init__(self, grid: Grid, hints: Hints):
-        self.hints, self.lines, self.rows = hints, grid.lines, grid.sample()
-        self.comments = [hints.is_comment(grid.as_line(row)) for row in self.rows]
+    def __init__(self, raw: RawTable, hints: Hints):
+        self.hints, self.lines, self.rows = hints, raw.lines, raw.sample()
+        self.comments = [hints.is_comment(raw.as_line(row)) for row in self.rows]
         self.plain = [index for index, comment in enumerate(self.comments) if not comment]
         top = [self.rows[index] for index in self.plain[:200]]
         self.columns: list[int] = []

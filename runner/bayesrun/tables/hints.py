@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from bayesrun.arrays import Array
-from bayesrun.tables.arrow import Texts, take, texts, to_numpy
+from bayesrun.tables.arrow import Texts, texts
 from bayesrun.tables.dates import looks_like
 from bayesrun.tables.marks import Marks
 from bayesrun.tables.notation import is_number, parse
@@ -62,7 +62,7 @@ class Hints:
             return cells
         encoded = cells.dictionary_encode()
         bare = texts(map(self.marks.bare, encoded.dictionary.to_pylist()))
-        return take(bare, to_numpy(encoded.indices))
+        return bare.take(np.asarray(encoded.indices))
 
     def without_missing_codes(self, values: Array, decimal: str) -> Array:
         """A mark such as -999 also stands for -999.0."""

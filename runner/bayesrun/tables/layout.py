@@ -1,4 +1,4 @@
-"""From a grid of cells to named columns of observations."""
+"""From raw cells to named columns of observations."""
 
 from collections.abc import Sequence
 
@@ -13,33 +13,33 @@ from bayesrun.tables.asides import (
     without_remarks,
 )
 from bayesrun.tables.contents import Contents, totals_note
-from bayesrun.tables.grid import COLUMNS, Grid
 from bayesrun.tables.header import check_header_of_labels, find_header
 from bayesrun.tables.hints import Hints, header_key
+from bayesrun.tables.raw import COLUMNS, RawTable
 from bayesrun.tables.reading import SAMPLE_ROWS
 from bayesrun.tables.row_names import has_row_names, heads_named_rows, index_columns
 from bayesrun.tables.totals import find_totals
 
 
 def lay_out(
-    grid: Grid,
+    raw: RawTable,
     hints: Hints,
     header: bool | int | None,
     layout: str | None,
     totals: Sequence[int | str] | None,
 ) -> Contents:
-    if not len(grid):
+    if not len(raw):
         raise BayesrunError("it is empty. Save the data again, or name another file.")
     series_lines = None
     if layout == "rows":
-        grid, series_lines = _series_as_columns(grid, hints, header)
+        raw, series_lines = _series_as_columns(raw, hints, header)
         header = header is not False
-    index, first = _locate_header(grid, hints, header, is_list=layout == "list")
-    names = [] if index is None else _names(grid, index, hints)
-    body = without_remarks(grid.rows(slice(first, None)), hints)
+    index, first = _locate_header(raw, hints, header, is_list=layout == "list")
+    names = [] if index is None else _names(raw, index, hints)
+    body = without_remarks(raw.rows(slice(first, None)), hints)
     if layout == "list":
         reshape.refuse_numbered_rows(body)
-        names = [grid.as_line(names)] if names else []
+        names = [raw.as_line(names)] if names else []
     elif names and has_row_names(body, len(names)):
         names.insert(0, "")
 
@@ -55,10 +55,10 @@ def lay_out(
     row_names = index_columns(body, names, kept) if index is not None else frozenset()
     if header is None and len(kept) - len(row_names) == 1:
         only_column = body.column(kept[-1], slice(SAMPLE_ROWS))
-        left_out += check_header_of_labels(grid, first, only_column, hints)
-    elif index is None and first and len(kept) > 1 and could_be_a_row(grid, first - 1, hints):
-        left_out.append(f"row {grid.lines[first - 1]} was taken as a title, not as an observation")
-    header_line = None if index is None else grid.lines[index]
+        left_out += check_header_of_labels(raw, first, only_column, hints)
+    elif index is None and first and len(kept) > 1 and could_be_a_row(raw, first - 1, hints):
+        left_out.append(f"row {raw.lines[first - 1]} was taken as a title, not as an observation")
+    header_line = None if index is None else raw.lines[index]
     blank_lines = [] if is_list else blank_lines_among(body, header_line)
     if len(kept) == 1 or series_lines:
         body, blank_lines = body.with_empty_rows(blank_lines), []
@@ -71,24 +71,24 @@ def lay_out(
         left_out=left_out,
         blank_lines=blank_lines,
         series_lines=series_lines and [series_lines[column] for column in kept],
-        separator=grid.separator,
-        guessed_encoding=grid.guessed_encoding,
+        separator=raw.separator,
+        guessed_encoding=raw.guessed_encoding,
     )
 
 
 def _series_as_columns(
-    grid: Grid, hints: Hints, header: bool | int | None
-) -> tuple[Grid, list[int]]:
-    start = _stated_header(grid, hints, header or True)[0] or 0
-    turned, lines = reshape.transposed(without_remarks(grid.rows(slice(start, None)), hints))
+    raw: RawTable, hints: Hints, header: bool | int | None
+) -> tuple[RawTable, list[int]]:
+    start = _stated_header(raw, hints, header or True)[0] or 0
+    turned, lines = reshape.transposed(without_remarks(raw.rows(slice(start, None)), hints))
     if header is not False:
         reshape.check_series_names(turned, lines, hints)
     return turned, lines
 
 
 def _observations(
-    body: Grid, hints: Hints, totals: Sequence[int | str] | None, unit: str
-) -> tuple[Grid, list[str]]:
+    body: RawTable, hints: Hints, totals: Sequence[int | str] | None, unit: str
+) -> tuple[RawTable, list[str]]:
     """The rows without footnotes and totals, and a note on each of those."""
     body, notes = without_footnotes(body, hints)
     widest = int(body.widths.max(initial=0))
@@ -97,43 +97,41 @@ def _observations(
 
 
 def _locate_header(
-    grid: Grid, hints: Hints, header: bool | int | None, *, is_list: bool
+    raw: RawTable, hints: Hints, header: bool | int | None, *, is_list: bool
 ) -> tuple[int | None, int]:
     """The index of the header row, if there is one, and of the first row of data."""
     if header is not None:
-        return _stated_header(grid, hints, header)
+        return _stated_header(raw, hints, header)
     if not is_list:
-        index, first = find_header(grid, hints)
-        if index is None and first and heads_named_rows(grid, first, hints):
+        index, first = find_header(raw, hints)
+        if index is None and first and heads_named_rows(raw, first, hints):
             return first - 1, first
         return index, first
-    titles = reshape.count_titles(grid, hints)
+    titles = reshape.count_titles(raw, hints)
     return titles - 1 if titles else None, titles
 
 
-def _stated_header(grid: Grid, hints: Hints, header: bool | int) -> tuple[int | None, int]:
+def _stated_header(raw: RawTable, hints: Hints, header: bool | int) -> tuple[int | None, int]:
     if isinstance(header, bool):
-        plain = (
-            i for i, row in enumerate(grid.sample()) if not hints.is_comment(grid.as_line(row))
-        )
+        plain = (i for i, row in enumerate(raw.sample()) if not hints.is_comment(raw.as_line(row)))
         first = next(plain, 0)
         return (first, first + 1) if header else (None, first)
-    if header not in grid.lines:
+    if header not in raw.lines:
         raise BayesrunError(f"observations.header is {header}, but that row is empty or absent.")
-    index = int(np.searchsorted(grid.lines, header))
+    index = int(np.searchsorted(raw.lines, header))
     return index, index + 1
 
 
-def _names(grid: Grid, index: int, hints: Hints) -> list[str]:
-    names = grid.row(index)
-    if grid.separator == " " and names[0] == "#":
+def _names(raw: RawTable, index: int, hints: Hints) -> list[str]:
+    names = raw.row(index)
+    if raw.separator == " " and names[0] == "#":
         return names[1:]
     if header_key(names[0].lstrip("# ")) in hints.names:  # As numpy.savetxt writes it.
         names[0] = names[0].lstrip("# ")
     return names
 
 
-def _columns_in_use(body: Grid, names: list[str]) -> list[int]:
+def _columns_in_use(body: RawTable, names: list[str]) -> list[int]:
     filled = body.filled if "" in names else np.empty(0)
     return [
         column
@@ -142,12 +140,12 @@ def _columns_in_use(body: Grid, names: list[str]) -> list[int]:
     ]
 
 
-def _usual_width(body: Grid) -> int:
+def _usual_width(body: RawTable) -> int:
     widths = body.widths[:SAMPLE_ROWS]
     return int(max(widths[0], np.bincount(widths).argmax())) if len(body) else 1
 
 
-def _check_widths(body: Grid, width: int) -> None:
+def _check_widths(body: RawTable, width: int) -> None:
     if width > COLUMNS:
         raise BayesrunError(
             f"it has more than {COLUMNS:,} columns. If its values run along rows, set "

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesrun.arrays import Array
-from bayesrun.tables.arrow import Texts, matches, take, to_numpy
+from bayesrun.tables.arrow import Texts, matches
 
 MINUS = "\N{MINUS SIGN}"
 GROUP_MARKS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
@@ -43,7 +43,7 @@ def parse_column(cells: Texts, typed: Array, decimal: str) -> Array:
     """Numbers that the file stores as such have a point, whatever mark its text has."""
     values = parse(cells, decimal)
     if decimal != "." and typed.any():
-        values[typed] = parse(take(cells, np.flatnonzero(typed)), ".")
+        values[typed] = parse(cells.take(np.flatnonzero(typed)), ".")
     return values
 
 
@@ -52,11 +52,11 @@ def parse(cells: Texts, decimal: str) -> Array:
     values = np.full(len(cells), np.nan)
     valid = np.flatnonzero(matches(cells, NUMBER[decimal]))
     if len(valid):
-        numbers = take(cells, valid)
+        numbers = cells.take(valid)
         characters = numbers.buffers()[2].to_pybytes()
         groups = GROUP_MARKS + ("," if decimal == "." else ".")
         for old, new in [*((mark, "") for mark in groups), (",", "."), (MINUS, "-")]:
             if old.encode() in characters:
                 numbers = pc.replace_substring(numbers, old, new)
-        values[valid] = to_numpy(numbers.cast(pa.float64()))
+        values[valid] = np.asarray(numbers.cast(pa.float64()))
     return values

@@ -10,11 +10,11 @@ import pyarrow.parquet as pq
 from bayesrun import limits
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
-from bayesrun.tables.arrow import Texts, take, texts, to_numpy
+from bayesrun.tables.arrow import Texts, texts
 from bayesrun.tables.contents import Contents, totals_note
 from bayesrun.tables.dates import Times, from_native
-from bayesrun.tables.grid import Column
 from bayesrun.tables.hints import Hints
+from bayesrun.tables.raw import Column
 from bayesrun.tables.totals import find_totals
 
 
@@ -31,7 +31,7 @@ def read_parquet(data: bytes, hints: Hints, totals: Sequence[int | str] | None) 
 
     def column(index: int, rows: Array) -> Column:
         values = arrays[index]
-        cells = _as_text(values if len(rows) == len(values) else take(values, rows))
+        cells = _as_text(values if len(rows) == len(values) else values.take(rows))
         return Column(cells, np.full(len(rows), _is_typed(values.type)))
 
     every = np.arange(len(table))
@@ -48,7 +48,7 @@ def read_parquet(data: bytes, hints: Hints, totals: Sequence[int | str] | None) 
         has_header=True,
         lines=kept + 1,
         column=lambda index, rows: column(index, kept[rows]),
-        native_times=lambda index: _native_times(take(arrays[index], kept)),
+        native_times=lambda index: _native_times(arrays[index].take(kept)),
         row_names=frozenset(i for i, name in enumerate(table.column_names) if name in indexes),
         left_out=totals_note(every[is_total] + 1),
     )
@@ -59,7 +59,7 @@ def _is_kept_by_a_run(table: pa.Table) -> bool:
     if table.column_names.count("row") != 1 or table["row"].type != pa.int64():
         return False
     numbers = table["row"].combine_chunks()
-    return not numbers.null_count and np.array_equal(to_numpy(numbers), np.arange(len(table)))
+    return not numbers.null_count and np.array_equal(np.asarray(numbers), np.arange(len(table)))
 
 
 def _read_within_limits(file: pq.ParquetFile) -> pa.Table:

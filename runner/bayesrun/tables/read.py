@@ -55,8 +55,8 @@ def read_table(
                 raise BayesrunError("it names its own columns. Remove observations.layout.")
             contents = read_parquet(data, hints, totals)
         else:
-            grid = read_delimited(data, hints, separator, encoding, layout)
-            contents = lay_out(grid, hints, header, layout, totals)
+            raw = read_delimited(data, hints, separator, encoding, layout)
+            contents = lay_out(raw, hints, header, layout, totals)
         if len(contents.lines) > limits.ROWS:
             raise BayesrunError(f"it has more than {limits.ROWS:,} rows, the limit. Use fewer.")
     except BayesrunError as error:

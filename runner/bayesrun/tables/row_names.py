@@ -2,12 +2,12 @@
 
 import re
 
-from bayesrun.tables.grid import Grid
 from bayesrun.tables.hints import Hints
+from bayesrun.tables.raw import RawTable
 from bayesrun.tables.reading import SAMPLE_ROWS
 
 
-def has_row_names(body: Grid, named: int) -> bool:
+def has_row_names(body: RawTable, named: int) -> bool:
     """R writes each row's name first, and gives that column no header.
 
     A separator inside a value lengthens rows too, so that must be ruled out.
@@ -27,15 +27,15 @@ def has_row_names(body: Grid, named: int) -> bool:
     return is_numbered and not all(could_be_split)
 
 
-def heads_named_rows(grid: Grid, first: int, hints: Hints) -> bool:
+def heads_named_rows(raw: RawTable, first: int, hints: Hints) -> bool:
     """One word right above two columns is a title, unless the first column names the rows."""
-    above = grid.row(first - 1)
+    above = raw.row(first - 1)
     is_heading = len(above) == 1 and not hints.is_comment(above[0]) and not hints.wants_later_column
-    body = grid.rows(slice(first, None))
-    return is_heading and has_row_names(body, 1) and body.lines[0] == grid.lines[first - 1] + 1
+    body = raw.rows(slice(first, None))
+    return is_heading and has_row_names(body, 1) and body.lines[0] == raw.lines[first - 1] + 1
 
 
-def index_columns(body: Grid, names: list[str], kept: list[int]) -> frozenset[int]:
+def index_columns(body: RawTable, names: list[str], kept: list[int]) -> frozenset[int]:
     """A first column with no header and no repeats is a data frame's index."""
     if len(kept) < 2 or kept[0] != 0 or names[0] not in ("", "Unnamed: 0"):
         return frozenset()

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
 from bayesrun.tables import advice, dates, encoding
-from bayesrun.tables.arrow import Texts, among, matches, take, texts, to_numpy
+from bayesrun.tables.arrow import Texts, among, matches, texts
 from bayesrun.tables.contents import Contents
 from bayesrun.tables.hints import ERROR_CELL, Hints, header_key
 from bayesrun.tables.notation import decimals_shown, likeliest_decimal, parse, parse_column
@@ -92,7 +92,7 @@ class Table:
 
     def _present(self, cells: Texts) -> list[str]:
         rows = np.flatnonzero(~self._is_missing(pc.utf8_lower(cells)))
-        return list(take(cells, rows[:SAMPLE_ROWS]).to_pylist())
+        return list(cells.take(rows[:SAMPLE_ROWS]).to_pylist())
 
     def numbers(self, column: int, keep: Array | None = None) -> Reading:
         """Only the rows to `keep` can leave the decimal mark in doubt."""
@@ -100,7 +100,7 @@ class Table:
         cells = self._hints.without_marks(written)
         if (
             typed.any()
-            and (percents := to_numpy(pc.ends_with(written, "%"))).any()
+            and (percents := np.asarray(pc.ends_with(written, "%"))).any()
             and self._hints.marks
         ):
             problem = (
@@ -111,8 +111,8 @@ class Table:
         decimal = self._hints.decimal or self._find_decimal(column, cells, typed, keep)
         values = parse_column(cells, typed, decimal)
         rest = np.flatnonzero(~np.isfinite(values))
-        encoded = pc.utf8_lower(take(written, rest)).dictionary_encode()
-        words, codes = encoded.dictionary, to_numpy(encoded.indices)
+        encoded = pc.utf8_lower(written.take(rest)).dictionary_encode()
+        words, codes = encoded.dictionary, np.asarray(encoded.indices)
         meanings = [_TRUTHS.get(word, advice.infinity(word)) for word in words.to_pylist()]
         missing = self._is_missing(words)[codes]
         values[rest] = np.where(missing, np.nan, np.array(meanings, dtype=float)[codes])
@@ -140,14 +140,14 @@ class Table:
         """Which of its cells are numbers with one of these marks."""
         encoded = self.contents.column(column, _ALL).cells.dictionary_encode()
         has_mark = self._hints.marks.which_have(encoded.dictionary.to_pylist(), marks)
-        return np.asarray(has_mark[to_numpy(encoded.indices)])
+        return np.asarray(has_mark[np.asarray(encoded.indices)])
 
     def _distinct(self, cells: Texts) -> tuple[list[str], Array]:
         """The distinct texts, and each row's index into those, or -1 if it is empty."""
         encoded = cells.dictionary_encode()
         present = ~self._is_missing(pc.utf8_lower(encoded.dictionary))
-        codes = np.where(present, present.cumsum() - 1, -1)[to_numpy(encoded.indices)]
-        return take(encoded.dictionary, np.flatnonzero(present)).to_pylist(), codes
+        codes = np.where(present, present.cumsum() - 1, -1)[np.asarray(encoded.indices)]
+        return encoded.dictionary.take(np.flatnonzero(present)).to_pylist(), codes
 
     def labels(self, column: int) -> Reading:
         cells = self.contents.column(column, _ALL).cells
@@ -197,10 +197,10 @@ class Table:
         """The mark that the column shows, else the one that the file shows. `1,234` shows none."""
         separator = self.contents.separator
         point_is_usual = separator in (",", "") or (len(self.headers) == 1 and separator != ";")
-        has_comma = to_numpy(pc.match_substring(cells, ",")).any()
+        has_comma = np.asarray(pc.match_substring(cells, ",")).any()
         if typed.all() or (point_is_usual and not has_comma):
             return "."
-        written = take(cells, np.flatnonzero(~typed))
+        written = cells.take(np.flatnonzero(~typed))
         shown = decimals_shown(written)
         doubtful = np.flatnonzero(matches(cells, EITHER_WAY) & ~typed & keep)
         if not len(doubtful):
@@ -231,7 +231,7 @@ class Table:
         for column in range(min(len(self.headers), 100)):
             cells, typed = self.contents.column(column, slice(SAMPLE_ROWS))
             cells = self._hints.without_marks(cells)
-            shown |= decimals_shown(take(cells, np.flatnonzero(~typed)))
+            shown |= decimals_shown(cells.take(np.flatnonzero(~typed)))
         return shown
 
     def _error(self, column: int, cells: Texts, row: int | np.intp, problem: str) -> BayesrunError:

@@ -13,8 +13,8 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 from bayesrun import limits
 from bayesrun.errors import BayesrunError, suggest
 from bayesrun.tables.arrow import texts
-from bayesrun.tables.grid import Grid
 from bayesrun.tables.hints import Hints
+from bayesrun.tables.raw import RawTable
 from bayesrun.text import fold
 
 CELL_BYTES = 25  # About the least XML that a cell takes.
@@ -30,17 +30,17 @@ DAMAGE = (
 )
 
 
-def read_workbook(data: bytes, hints: Hints, sheet: str | int | None) -> Grid:
+def read_workbook(data: bytes, hints: Hints, sheet: str | int | None) -> RawTable:
     try:
         _check_size(zipfile.ZipFile(io.BytesIO(data)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if sheet is not None:
             return _read_sheet(book, _named_sheet(book.sheet_names, sheet))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        grids = {name: _read_sheet(book, name) for name in shown or book.sheet_names}
+        sheets = {name: _read_sheet(book, name) for name in shown or book.sheet_names}
     except DAMAGE as error:
         raise BayesrunError(f"it is not a readable workbook ({error}). Save it again.") from None
-    return _choose({name: grid for name, grid in grids.items() if len(grid)}, hints)
+    return _choose({name: raw for name, raw in sheets.items() if len(raw)}, hints)
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:
@@ -83,12 +83,12 @@ def _named_sheet(names: list[str], sheet: str | int) -> str:
     raise BayesrunError(f"observations.sheet: there is no sheet {sheet!r}. {suggest(sheet, names)}")
 
 
-def _read_sheet(book: CalamineWorkbook, name: str) -> Grid:
+def _read_sheet(book: CalamineWorkbook, name: str) -> RawTable:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     rows = sheet.to_python(preserve_errors=True)
     values = [*chain.from_iterable(rows), ""]
     index, width = np.arange(len(rows)), len(rows[0]) if rows else 0
-    return Grid(
+    return RawTable(
         cells=pc.utf8_trim_whitespace(texts(map(_as_text, values))),
         starts=index * width,
         widths=np.full(len(rows), width),
@@ -103,14 +103,14 @@ def _as_text(value: object) -> str:
     return value.value if type(value) is CellError else str(value)
 
 
-def _choose(grids: dict[str, Grid], hints: Hints) -> Grid:
-    if not grids:
+def _choose(sheets: dict[str, RawTable], hints: Hints) -> RawTable:
+    if not sheets:
         raise BayesrunError("it is empty. Save the data again, or name another file.")
-    wanted = {name: max(map(hints.count_wanted, grid.sample())) for name, grid in grids.items()}
-    best = [name for name in grids if wanted[name] == max(wanted.values())]
+    wanted = {name: max(map(hints.count_wanted, raw.sample())) for name, raw in sheets.items()}
+    best = [name for name in sheets if wanted[name] == max(wanted.values())]
     if len(best) > 1:
         raise BayesrunError(
             f"the data could be on any of the sheets {', '.join(map(repr, best[:30]))}. "
             "Name one in observations.sheet."
         )
-    return grids[best[0]]
+    return sheets[best[0]]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
-from bayesrun.request import Request
+from bayesrun.command_request import Request
 
 DEFAULT_PORT = 5000
 # Retries would hide a dead server for minutes.

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bayesrun import digest
-from bayesrun.results.record import Record
+from bayesrun import result_text
+from bayesrun.storage.record import Record
 from bayesrun.text import readable
 
 RUN_TAG, COMMAND_TAG = "bayesrun.run", "bayesrun.command"
@@ -48,10 +48,10 @@ def curve_keys(name: str, curve: dict[str, Any]) -> tuple[str, str | None]:
 
 
 def metrics(
-    folder: Path, record: Record, result: digest.Summary
+    folder: Path, record: Record, result: result_text.ResultJson
 ) -> Iterator[tuple[str, float, int]]:
     """Each point's key, value and step."""
-    yield from ((safe_key(key), value, 0) for key, value in digest.metrics(result).items())
+    yield from ((safe_key(key), value, 0) for key, value in result_text.metrics(result).items())
     if record.series:
         yield from _trace_points(folder, record)
     for name, curve in record.curves.items():
@@ -84,7 +84,7 @@ def _markdown(text: str) -> str:
     )
 
 
-def tags(record: Record, result: digest.Summary | None) -> dict[str, str]:
+def tags(record: Record, result: result_text.ResultJson | None) -> dict[str, str]:
     found = {RUN_TAG: record.id, COMMAND_TAG: record.command, "bayesrun.version": record.version}
     found |= {_PROVENANCE_TAGS[key]: value for key, value in record.provenance.items()}
     found["mlflow.source.type"] = "LOCAL"
@@ -92,7 +92,7 @@ def tags(record: Record, result: digest.Summary | None) -> dict[str, str]:
     lines += map(_markdown, record.comparison.get("verdict", ()))
     if result:
         answers = [
-            f"**{_markdown(n)}**: {_markdown(digest.answer(result, n))}"
+            f"**{_markdown(n)}**: {_markdown(result_text.answer(result, n))}"
             for n in result["posterior"]
         ]
         lines.append("; ".join(answers))

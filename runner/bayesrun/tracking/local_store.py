@@ -10,7 +10,7 @@ from urllib.parse import urlparse
 
 from filelock import FileLock
 
-from bayesrun.request import DEFAULT_STORE, OUTPUTS
+from bayesrun.command_request import DEFAULT_STORE, OUTPUTS
 from bayesrun.tracking.address import sqlite_uri
 from bayesrun.tracking.entries import RUN_TAG
 

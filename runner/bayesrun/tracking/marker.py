@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from bayesrun.request import DEFAULT_STORE, OUTPUTS
-from bayesrun.results.record import LOGGED
+from bayesrun.command_request import DEFAULT_STORE, OUTPUTS
+from bayesrun.storage.record import LOGGED
 from bayesrun.tracking import address
 
 _PROJECT_STORE = "project"

@@ -12,13 +12,13 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from bayesrun.processes import Child, collect_seldom
-from bayesrun.results.record import Entry
+from bayesrun.child_processes import Child, collect_seldom
+from bayesrun.storage.record import Entry
 from bayesrun.tracking import address, marker
 from bayesrun.tracking.failures import diagnose, sync_later
 
 if TYPE_CHECKING:
-    from bayesrun.tracking.logbook import Logbook
+    from bayesrun.tracking.run_logger import RunLogger
 
 _SECONDS_TO_FINISH = 2.0
 _SECONDS_BEFORE_RETRY = 1.0
@@ -50,7 +50,7 @@ class Recorder:
     ) -> None:
         self._uri, self._on_error, self._on_notice = uri, on_error, on_notice
         self._receipt = Receipt()
-        self._logbook: Logbook | None = None
+        self._logger: RunLogger | None = None
         self._is_down = self._is_patient = False
 
     def add_writer(self) -> None:
@@ -60,11 +60,11 @@ class Recorder:
         self._attempt(lambda *_: None)
 
     def open(self, experiment: str) -> None:
-        self._attempt(lambda logbook, _: str(logbook.store.experiment(experiment).name))
+        self._attempt(lambda logger, _: str(logger.store.experiment(experiment).name))
 
     def log(self, entry: Entry) -> None:
-        def log(logbook: "Logbook", is_retry: bool) -> str | None:
-            return logbook.log(replace(entry, is_new=False) if is_retry else entry)
+        def log(logger: "RunLogger", is_retry: bool) -> str | None:
+            return logger.log(replace(entry, is_new=False) if is_retry else entry)
 
         if page := self._attempt(log):
             self._receipt.logged.add(entry.folder.resolve())
@@ -74,25 +74,25 @@ class Recorder:
                 marker.await_store(entry.folder, self._uri)
 
     def _attempt(
-        self, action: Callable[["Logbook", bool], str | None], *, is_retry: bool = False
+        self, action: Callable[["RunLogger", bool], str | None], *, is_retry: bool = False
     ) -> str | None:
         if self._is_down:
             return None
         try:
             with address.client_settings(patient=self._is_patient):
-                from bayesrun.tracking.logbook import Logbook
+                from bayesrun.tracking.run_logger import RunLogger
 
-                self._logbook = self._logbook or Logbook(self._uri, self._notify)
-                return action(self._logbook, is_retry)
+                self._logger = self._logger or RunLogger(self._uri, self._notify)
+                return action(self._logger, is_retry)
         except Exception as error:
             failure = diagnose(error, self._uri)
         if failure.may_pass and not is_retry:
             self._is_patient = True
             time.sleep(_SECONDS_BEFORE_RETRY)
             return self._attempt(action, is_retry=True)
-        if self._logbook:
+        if self._logger:
             with address.client_settings():
-                self._logbook.abandon()
+                self._logger.abandon()
         self._is_down = failure.ends_logging
         message = f"Cannot log to MLflow at {address.shown(self._uri)}: {failure.cause}."
         self._report(address.redact(message, self._uri), failure.cure)
@@ -196,7 +196,7 @@ def _serve(connection: Connection, uri: str, on_error: Listener | None) -> None:
     # Collecting garbage while MLflow is imported and opened would double the time that takes.
     gc.disable()
     with address.client_settings():
-        import bayesrun.tracking.logbook  # noqa: F401
+        import bayesrun.tracking.run_logger  # noqa: F401
 
     recorder = Recorder(uri, on_error)
     while not isinstance(message := inbox.get(), _Signal) and not out_of_time.is_set():

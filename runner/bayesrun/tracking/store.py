@@ -9,8 +9,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Experiment
 from mlflow.exceptions import MlflowException
 
+from bayesrun.command_request import OUTPUTS
 from bayesrun.errors import BayesrunError
-from bayesrun.request import OUTPUTS
 from bayesrun.tracking import address, local_store
 from bayesrun.tracking.failures import StoreError
 from bayesrun.tracking.local_store import ARTIFACTS

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bayesrun.errors import BayesrunError
-from bayesrun.results.record import RECORD, STORE_FOLDERS, Adoption, Entry, Record
+from bayesrun.storage.record import RECORD, STORE_FOLDERS, Adoption, Entry, Record
 from bayesrun.tracking import address, local_store, marker
 from bayesrun.tracking.failures import MOVE_ASIDE
 

@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
+from bayesrun.child_processes import Child
 from bayesrun.errors import BayesrunError
-from bayesrun.processes import Child
 from bayesrun.tracking import address
 from bayesrun.tracking.failures import diagnose
 
@@ -45,9 +45,9 @@ def serve(
 def _latest_page(uri: str, on_notice: Callable[[str], None]) -> str:
     try:
         with address.client_settings():
-            from bayesrun.tracking.logbook import Logbook
+            from bayesrun.tracking.run_logger import RunLogger
 
-            return Logbook(uri, on_notice).latest_page()
+            return RunLogger(uri, on_notice).latest_page()
     except Exception as error:
         message = f"Cannot open MLflow at {address.shown(uri)}: {diagnose(error, uri).cause}."
         raise BayesrunError(address.redact(message, uri)) from None

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from bayesrun.results.record import Record
+from bayesrun.storage.record import Record
 from bayesrun.tracking.entries import curve_keys, member_tag, safe_key
 
 _WORKFLOW = "workflowType=machine_learning"

@@ -15,7 +15,7 @@ from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError, suggest
 from bayesrun.model.observations import DataFile
 from bayesrun.tables.reading import CellKind, Reading
-from bayesrun.text import at_home, readable
+from bayesrun.text import expand_home, readable
 
 if TYPE_CHECKING:
     from bayesrun.tables.table import Table
@@ -146,7 +146,7 @@ class FileSource:
 
 
 def _files_named(patterns: Sequence[str]) -> list[Path]:
-    paths = [path for pattern in patterns for path in _matches(at_home(pattern))]
+    paths = [path for pattern in patterns for path in _matches(expand_home(pattern))]
     if len(paths) > limits.DATA_FILES:
         raise BayesrunError(f"observations.file: over the limit of {limits.DATA_FILES:,} files.")
     if len(paths) > 1:

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from bayesrun.arrays import Array
 from bayesrun.tables import dates
-from bayesrun.tables.arrow import Texts, matches, take, texts, to_numpy
-from bayesrun.tables.grid import Column
+from bayesrun.tables.arrow import Texts, matches, texts
 from bayesrun.tables.hints import Hints
 from bayesrun.tables.notation import decimals_shown, likeliest_decimal, parse, parse_column
+from bayesrun.tables.raw import Column
 from bayesrun.tables.reading import SAMPLE_ROWS
 
 ColumnOf: TypeAlias = Callable[[int, Array | slice], Column]
@@ -72,15 +72,15 @@ class Sheet:
 
     def rows_labelled(self, index: int, pattern: str) -> dict[str, Array]:
         encoded = self._column(index, slice(None)).cells.dictionary_encode()
-        chosen, codes = matches(encoded.dictionary, pattern), to_numpy(encoded.indices)
+        chosen, codes = matches(encoded.dictionary, pattern), np.asarray(encoded.indices)
         rows = np.flatnonzero(chosen[codes])
         rows = rows[np.argsort(codes[rows], kind="stable")]
         groups = np.split(rows, np.flatnonzero(np.diff(codes[rows])) + 1)
-        labels: Texts = take(encoded.dictionary, np.flatnonzero(chosen))
+        labels: Texts = encoded.dictionary.take(np.flatnonzero(chosen))
         return dict(zip(labels.to_pylist(), groups, strict=False))
 
     def is_filled(self, index: int, rows: Array | slice) -> Array:
-        return to_numpy(pc.binary_length(self._column(index, rows).cells)) > 0
+        return np.asarray(pc.binary_length(self._column(index, rows).cells)) > 0
 
     def number_among_words(self, row: int) -> float:
         """Under a single column, the word takes the number's place: `Sum: 38` or `Total,38`."""

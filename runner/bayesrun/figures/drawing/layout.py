@@ -1,0 +1,153 @@
+"""Places a frame's parts, in pixels, from the widths of its text. No trial drawing is needed."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from bayesrun.figures.drawing.chart import Frame, PanelFrame, Style
+from bayesrun.figures.drawing.lettering import Lettering, fit
+from bayesrun.figures.drawing.scales import Scale
+from bayesrun.figures.drawing.ticks import tick_labels
+
+HEADING_SIZE, TITLE_SIZE, SMALL_SIZE = 15, 12.5, 11
+SLANT = 45
+EDGE = 14
+_MOST_TICKS = 9
+_HEADING, _TITLE, _LINE, _LEGEND_ROW, _LEGEND_KEY = 44, 28, 17, 22, 62
+_LONGEST_NAME, _USUAL_NUMBER, _LEAST_HEIGHT = 150, 46, 180
+
+
+@dataclass(frozen=True)
+class Legend:
+    entries: tuple[tuple[Style, Lettering], ...]
+    columns: int
+    width: int
+
+    @property
+    def height(self) -> int:
+        return math.ceil(len(self.entries) / self.columns) * _LEGEND_ROW + 6 * bool(self.entries)
+
+
+@dataclass(frozen=True)
+class Ticks:
+    """Layouts that differ only in their ticks' values are equal, and can share a figure."""
+
+    most: int = field(compare=False)
+    """For numbers, how many intervals at most."""
+    names: dict[int, Lettering] = field(compare=False)
+    widest: float = field(compare=False)
+    slanted: bool = False
+
+    @property
+    def depth(self) -> float:
+        """How far the labels of an x axis reach below it."""
+        return 8 + _LINE + self.slanted * self.widest * math.sin(math.radians(SLANT))
+
+
+@dataclass(frozen=True)
+class Place:
+    left: int
+    bottom: int
+    width: int
+    height: int
+    legend_top: tuple[int, int]
+    """The middle of its upper edge."""
+    x_ticks: Ticks
+    y_ticks: Ticks
+    legend: Legend
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    height: int
+    places: tuple[Place, ...]
+    legend: Legend
+
+
+def lay_out(frame: Frame) -> Layout:
+    count = len(frame.panels)
+    columns = count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4
+    rows = [range(start, min(start + columns, count)) for start in range(0, count, columns)]
+    width = 960 if count <= 2 else max(1280, 400 * columns)
+    legend = _legend(frame.legend, width - 2 * EDGE)
+    cell = (width - EDGE) // columns
+    y_ticks = [_y_ticks(panel.y, 6 if len(rows) == 1 else 5) for panel in frame.panels]
+    margins = [_margins(*pair, cell) for pair in zip(frame.panels, y_ticks, strict=True)]
+    lefts = [max(left for left, _ in margins[i % columns :: columns]) for i in range(count)]
+    widths = [cell - left - right for left, (_, right) in zip(lefts, margins, strict=True)]
+    x_ticks = [_x_ticks(p.x, room) for p, room in zip(frame.panels, widths, strict=True)]
+    legends = [_legend(panel.legend, cell - EDGE) for panel in frame.panels]
+    titles = [_TITLE * any(frame.panels[i].has_title for i in row) + 8 for row in rows]
+    keys = [max(legends[i].height for i in row) for row in rows]
+    feet = [max(round(x_ticks[i].depth) + _LINE + 18 for i in row) for row in rows]
+    taken = _HEADING + sum(titles + keys + feet) + legend.height + 4
+    slide = 540 if len(rows) == 1 else 720
+    height = max((slide - taken) // len(rows), _LEAST_HEIGHT + 100 * (len(rows) == 1))
+    total = max(taken + height * len(rows), slide)
+    places, top = [], total - _HEADING
+    for row, title, key, foot in zip(rows, titles, keys, feet, strict=True):
+        bottom = top - title - height
+        for column, i in enumerate(row):
+            left = column * cell + lefts[i]
+            middle = min(left + widths[i] // 2, (column + 1) * cell - legends[i].width // 2)
+            box = left, bottom, widths[i], height
+            places.append(Place(*box, (middle, bottom - foot), x_ticks[i], y_ticks[i], legends[i]))
+        top = bottom - foot - key
+    return Layout(width, total, tuple(places), legend)
+
+
+def _margins(panel: PanelFrame, y_ticks: Ticks, cell: int) -> tuple[int, int]:
+    """Room for the y axis, and for labels of the x axis that hang over its ends."""
+    left = EDGE + _LINE + 20 + max(y_ticks.widest, _USUAL_NUMBER)
+    overhang = 0 if panel.x.names else _number_ticks(panel.x, _MOST_TICKS).widest / 2
+    right = max(overhang, _USUAL_NUMBER / 2)
+    x_ticks = _x_ticks(panel.x, cell - left - right)
+    if x_ticks.slanted:
+        overhang = x_ticks.widest * math.cos(math.radians(SLANT))
+    return round(max(left, EDGE + overhang)), round(right)
+
+
+def _number_ticks(scale: Scale, most: int) -> Ticks:
+    return Ticks(
+        most,
+        {},
+        max((fit(label, SMALL_SIZE).width for label in tick_labels(scale, most)), default=0),
+    )
+
+
+def _name_ticks(scale: Scale, most: int, longest: float, slanted: bool = False) -> Ticks:
+    shown = range(0, len(scale.names), math.ceil(len(scale.names) / most))
+    names = {i: fit(scale.names[i], SMALL_SIZE, longest) for i in shown}
+    return Ticks(most, names, max(name.width for name in names.values()), slanted)
+
+
+def _y_ticks(scale: Scale, most: int) -> Ticks:
+    return _name_ticks(scale, 12, 110) if scale.names else _number_ticks(scale, most + 1)
+
+
+def _x_ticks(scale: Scale, room: float) -> Ticks:
+    if scale.names:
+        level = _name_ticks(scale, max(int(room / 16), 1), room)
+        if (level.widest + 6) * len(level.names) <= room:
+            return level
+        return _name_ticks(scale, max(int(room / 22), 1), _LONGEST_NAME, slanted=True)
+    for most in range(_MOST_TICKS, 2, -1):
+        found, count = _number_ticks(scale, most), len(tick_labels(scale, most))
+        if count > 1 and (found.widest + 18) * (count + scale.log) <= room:
+            return found
+    return replace(_number_ticks(scale, 6), slanted=True)
+
+
+def _legend(styles: tuple[Style, ...], room: float) -> Legend:
+    longest = room / (2 if len(styles) > 5 else 1) - _LEGEND_KEY
+    labels = [fit(style.label or "", SMALL_SIZE, longest) for style in styles]
+    entries = tuple(zip(styles, labels, strict=True))
+    for depth in range(1, len(labels) + 1):
+        columns = math.ceil(len(labels) / depth)
+        # matplotlib fills columns in turn, and makes the first ones the longer.
+        short, extra = divmod(len(labels), columns)
+        starts = [i * short + min(i, extra) for i in range(columns + 1)]
+        widths = (max(x.width for x in labels[starts[i] : starts[i + 1]]) for i in range(columns))
+        if (width := sum(widths) + _LEGEND_KEY * columns - 18) <= room:
+            return Legend(entries, columns, round(width))
+    return Legend(entries, 1, round(room))

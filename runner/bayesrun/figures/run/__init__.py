@@ -1,0 +1,1 @@
+"""Describes the figures of one run, from its Solution."""

@@ -1,0 +1,1 @@
+"""Describes the figures that compare the runs of a sweep."""

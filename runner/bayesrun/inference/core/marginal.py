@@ -1,0 +1,111 @@
+"""The distribution of one quantity: its quantiles, its interval and its highest-mass set."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesrun.arrays import Array
+from bayesrun.inference.core.sums import at_shares, first_to_reach, reach
+
+_UNDEFINED_MASS = 1e-7
+"""A quantity that is undefined with more probability than this has no quantiles."""
+
+
+@dataclass(frozen=True)
+class Marginal:
+    values: Array
+    """Increasing, unless they are labels' codes."""
+    probabilities: Array
+    """Along the last dimension. Any before it are for steps or histories."""
+    widths: Array | None = None
+    interpolated: bool = False
+    """True if the runner chose the values, which then must not show in the quantiles."""
+    within_bin: Callable[[int], "Marginal"] | None = None
+    """Set if the values are the upper ends of bins. It gives the values that one bin holds."""
+
+    @classmethod
+    def pooled(cls, values: Array, mass: Array) -> "Marginal":
+        """Of values in any order. Those that differ only by rounding become one."""
+        if not len(values):
+            return cls(values, mass)
+        order = np.argsort(values)
+        values = values[order]
+        slack = np.minimum(1e-12 * np.abs(values[1:]), 1e-3)
+        starts = np.flatnonzero(np.concatenate([[True], np.diff(values) > slack]))
+        return cls(values[starts], np.add.reduceat(mass[order], starts))
+
+    @property
+    def heights(self) -> Array:
+        """What ranks the values, however they are spaced."""
+        return self.probabilities if self.widths is None else self.probabilities / self.widths
+
+    def part(self, kept: slice | Array) -> "Marginal":
+        values, mass = self.values[kept], self.probabilities[..., kept]
+        widths = None if self.widths is None else self.widths[kept]
+        return replace(self, values=values, probabilities=mass, widths=widths)
+
+    def finite(self) -> "Marginal":
+        return self.part(slice(*np.searchsorted(self.values, [np.finfo(float).min, np.inf])))
+
+    def binned(self, most: int) -> "Marginal":
+        """Neighbours added together under the first of them, if there are too many."""
+        if len(self.values) <= most:
+            return self
+        starts = np.arange(0, len(self.values), -(-len(self.values) // most))
+        return Marginal(self.values[starts], np.add.reduceat(self.probabilities, starts))
+
+    def at_shares(self, *shares: float) -> Array:
+        return np.take(self.values, at_shares(self.probabilities, *shares))
+
+    def quantiles(self, *levels: float) -> Array:
+        """The smallest values whose cumulative probability reaches each level."""
+        mass = self.probabilities
+        total = mass.sum(-1, keepdims=True)
+        if total.min() < 1 - _UNDEFINED_MASS:
+            return np.full(len(levels), np.nan)
+        targets = reach(np.array(levels), len(self.values)) * total
+        if self.interpolated:
+            below = np.cumsum(mass) - mass / 2
+            below[[0, -1]] = 0, total[0]
+            return np.asarray(np.interp(targets, below, self.values))
+        indices = first_to_reach(mass, targets)
+        if self.within_bin is None:
+            return np.take(self.values, indices)
+        remainders = targets - (np.cumsum(mass) - mass)[indices]
+        bins = zip(map(self.within_bin, indices), remainders, strict=True)
+        return np.array([b.values[first_to_reach(b.probabilities, rest)] for b, rest in bins])
+
+    def interval(self, level: float) -> Array:
+        """The equal-tailed credible interval."""
+        return self.quantiles((1 - level) / 2, (1 + level) / 2)
+
+    def highest_mass_set(self, level: float, slack: float = 0) -> Array:
+        """A mask of the smallest set of highest values that reaches the level.
+
+        Heights within the ratio `slack` of each other are tied, and of those the first are taken.
+        """
+        mass, heights, count = self.probabilities, self.heights, len(self.values)
+        target = reach(np.array([level]), count)
+        if self.widths is None and mass.ndim == 1:
+            # Values below this floor hold under 1 - level between them, so none can be needed.
+            ranked = mass[mass >= (1 - level) / count]
+            ranked[::-1].sort()
+            floor = ranked[first_to_reach(ranked, target)]
+            del ranked
+        else:
+            floor = lowest_height_needed(heights, mass, target)
+        inside: Array = heights >= floor * (1 - slack)
+        tied = inside & (heights <= floor * (1 + slack))
+        if np.count_nonzero(tied) > floor.size:
+            above = mass.sum(-1, keepdims=True, where=inside ^ tied)
+            last = first_to_reach(mass * tied, target - above)
+            inside ^= tied & (np.arange(count, dtype=np.int32) > last)
+        return inside
+
+
+def lowest_height_needed(heights: Array, mass: Array, targets: Array) -> Array:
+    """For each target, the height above which that much of the mass lies."""
+    order = np.argsort(-heights, -1)
+    last = first_to_reach(np.take_along_axis(mass, order, -1), targets)
+    return np.take_along_axis(heights, np.take_along_axis(order, last, -1), -1)

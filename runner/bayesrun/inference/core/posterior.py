@@ -1,0 +1,177 @@
+"""The posterior on a grid, from which every answer is read."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bayesrun.arrays import Array, Arrays, Scope
+from bayesrun.inference.core import factor
+from bayesrun.inference.core.blocks import BLOCK, Tile, cut, map_tiles, tiles
+from bayesrun.inference.core.factor import Factor, merge
+from bayesrun.inference.core.grid import Grid
+from bayesrun.inference.core.marginal import Marginal
+from bayesrun.inference.core.peak import Peak
+from bayesrun.inference.core.sums import at_shares, weighted_sum
+
+HUGE = 6_000_000
+"""A factor of more cells is overwritten in place of being copied. No result depends on that."""
+_MOST_CACHED = 10**6
+_UNDERFLOW = 746
+"""exp() of minus this is 0."""
+
+
+class Posterior:
+    """P(cell) = prior(cell) likelihood(cell) volume(cell) / total.
+
+    Factors may have leading dimensions, which give a posterior for each step or history. With
+    `consume`, it may overwrite them. With no likelihood, it is the normalised prior.
+    """
+
+    def __init__(
+        self,
+        grid: Grid,
+        prior: Sequence[Factor],
+        likelihood: Sequence[Factor] = (),
+        *,
+        consume: bool = False,
+    ) -> None:
+        self.grid, self._prior = grid, prior
+        in_place = consume and any(f.logs.size > HUGE for f in (*prior, *likelihood))
+        likelihood = merge(likelihood, in_place=in_place)
+        self.ml = Peak(grid, likelihood or [Factor.on(grid, np.zeros(grid.shape_of(())))])
+        """The hypotheses of maximum likelihood."""
+        if in_place := in_place and len(likelihood) <= 1:
+            self.ml.release_factor()
+            self._log_prior_total, self._prior = self._log_prior_total, ()
+        self._density = merge([*likelihood, *prior], in_place=in_place)
+        self.map = Peak(grid, self._density)
+        """The hypotheses of highest posterior density."""
+        # The values of one huge axis take as much room as its table, which leaves none for a copy.
+        self._overwrites = in_place and [len(f.dimensions) for f in self._density] == [1]
+        if self._overwrites:
+            self.map.release_factor()
+        self._mass = merge([*self._density, *factor.volumes(grid)], in_place=self._overwrites)
+        self._table: Array | None = None
+        self._marginals: dict[frozenset[str], Array] = {}
+        if len(self._mass) == 1:
+            self._table, total = _normalise(self._mass[0].logs, grid, in_place=self._overwrites)
+            self.log_total = total + math.log(factor.repeats(grid, self._mass, grid.sizes))
+        else:
+            self.log_total = factor.log_total(grid, self._mass)
+
+    @cached_property
+    def _log_prior_total(self) -> Array:
+        return factor.log_total(self.grid, [*self._prior, *factor.volumes(self.grid)])
+
+    @property
+    def log_evidence(self) -> float:
+        """The log probability of the data, under the prior normalised over this grid."""
+        return float((self.log_total - self._log_prior_total).item())
+
+    @property
+    def is_possible(self) -> bool:
+        return bool(self.log_total.item() > -np.inf)
+
+    def probabilities(self, axes: Collection[str]) -> Array:
+        """The table over these axes, summed over the others."""
+        grid, kept = self.grid, self.grid.spanned_by(axes)
+        if kept in self._marginals:
+            return self._marginals[kept]
+        if self._table is None:
+            table = factor.eliminate(grid, self._mass, kept) - self.log_total
+            np.exp(table, out=table)
+            share = float(factor.repeats(grid, self._mass, grid.sizes.keys() - kept))
+        else:
+            others = tuple(grid.places[name] for name in self._mass[0].dimensions - kept)
+            table = self._table.sum(others, keepdims=True) if others else self._table
+            share = 1 / factor.repeats(grid, self._mass, kept)
+        table = table if share == 1 else table * share
+        if table.shape != (shape := np.broadcast_shapes(table.shape, grid.shape_of(kept))):
+            table = np.broadcast_to(table, shape)
+        if table.size <= _MOST_CACHED:
+            self._marginals[kept] = table
+        return table
+
+    def along(self, name: str) -> Array:
+        """The probabilities of one dimension's cells, in the last dimension of the array."""
+        table = self.probabilities([name])
+        return table.reshape(*table.shape[: -len(self.grid.sizes)], -1)
+
+    def marginal(self, name: str) -> Marginal:
+        axis, dimension = self.grid.axes[name], self.grid.dimension_of[name]
+        if len(dimension.axes) > 1:
+            return Marginal.pooled(axis.values, self.along(name))
+        is_chosen = axis.spec.points == "auto"
+        found = Marginal(axis.values, self.along(name), dimension.volumes, is_chosen)
+        return (
+            found.part(np.argsort(axis.values)) if axis.spec.values and not axis.labels else found
+        )
+
+    def in_parts(self, axes: Collection[str], skip: float = 0) -> Iterator[tuple[Scope, Array]]:
+        """The cells of these axes and their probabilities, a part at a time.
+
+        A part is left out if none of its cells has more probability than `skip`.
+        """
+        table = self.probabilities(axes)
+        if table.size <= 4 * BLOCK or self.grid.outermost(axes) is not None:
+            yield self.grid.scope, table
+            return
+        for tile in tiles(table.shape, BLOCK):
+            if (mass := table[tile]).max() > skip:
+                yield self.grid.scope.map(cut(tile)), mass
+
+    def expect(
+        self, functions: Callable[[Scope], list[Array]], axes: Collection[str], skip: float = 0
+    ) -> Array:
+        """The mean of each of some functions of these axes. NaN where it has no limit."""
+        over, outermost = self.grid.all_places, self.grid.outermost(axes)
+        parts = [
+            [weighted_sum(mass, values, over, outermost) for values in functions(scope)]
+            for scope, mass in self.in_parts(axes, skip)
+        ]
+        return np.asarray(np.sum(parts, 0))
+
+    def draw(self, shares: Array) -> Scope:
+        """Hypotheses by inverse transform sampling, from numbers between 0 and 1."""
+        table = self.probabilities(self.grid.axes)
+        return self.grid.scope_at(table.shape, at_shares(table.reshape(-1), shares))
+
+    def profile(self, name: str) -> Array:
+        """The highest log density at each cell of one dimension, up to a constant."""
+        heights = factor.profile(self.grid, self._density_at({}), [name])
+        return np.broadcast_to(heights.ravel(), len(self.grid.dimension_of[name]))
+
+    def reweighted(self, *log_weights: Array) -> "Posterior":
+        weights = [Factor.on(self.grid, logs) for logs in log_weights]
+        return Posterior(self.grid, self._density_at({}), weights)
+
+    def thinned(self, indices: Arrays, grid: Grid | None = None) -> "Posterior":
+        """On only these cells of some dimensions. `grid` may give them volumes of its own."""
+        return Posterior(grid or self.grid.thinned(indices), self._density_at(indices))
+
+    def _density_at(self, indices: Arrays) -> list[Factor]:
+        if not self._overwrites:
+            return [f.thinned(self.grid, indices) for f in self._density]
+        mass = self._mass[0].thinned(self.grid, indices)  # It now holds probabilities.
+        sizes = sum(f.thinned(self.grid, indices).logs for f in factor.volumes(self.grid))
+        return [Factor(mass.dimensions, np.log(mass.logs) + self.log_total - sizes)]
+
+
+def _normalise(logs: Array, grid: Grid, *, in_place: bool) -> tuple[Array, Array]:
+    """The probabilities, and the log of their total before they were scaled to 1."""
+    peak = logs.max(grid.all_places, keepdims=True)
+    shift = np.where(peak > -np.inf, peak, 0)
+    is_single = peak.size == 1
+    table = logs if in_place else np.zeros(logs.shape) if is_single else np.empty_like(logs)
+
+    def exponentiate(tile: Tile) -> Array:
+        part = table[tile]
+        if is_single and not in_place and logs[tile].max() < shift - _UNDERFLOW:
+            return np.zeros(peak.shape)
+        np.subtract(logs[tile], shift, out=part)
+        return np.asarray(np.exp(part, out=part).sum(grid.all_places, keepdims=True))
+
+    total = np.sum(map_tiles(exponentiate, logs.shape), 0) if is_single else exponentiate(())
+    return np.multiply(table, 1 / total, out=table), np.log(total) + peak

@@ -1,0 +1,138 @@
+"""Builds the Predictive of a further row, under the Bayes, MAP and maximum likelihood rules."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+import numpy as np
+
+from bayesrun.arrays import Array, Arrays, Scope
+from bayesrun.errors import BayesrunError
+from bayesrun.inference.core.grid import Grid
+from bayesrun.inference.core.posterior import Posterior
+from bayesrun.inference.core.sums import NEGLIGIBLE, at_shares
+from bayesrun.inference.prediction.predictive import Conditional, Predictive
+from bayesrun.inference.terms.rows import TermRows
+from bayesrun.model.model import Model
+from bayesrun.plugin.binding import OnFault
+from bayesrun.plugin.contract import RowContext
+
+RULES = ("bayes", "map", "ml")
+MOST_CELLS = 2**21
+_OUT_OF_RANGE = 1e-6
+"""The posterior mass on which a given row may put a parameter out of range unremarked."""
+
+
+def predicting_terms(terms: Sequence[TermRows], columns: Arrays) -> list[TermRows]:
+    """The terms that can give a row from these columns: those of the first thing observed."""
+    found: list[TermRows] = []
+    for rows in terms:
+        term, where, family = rows.term, rows.term.options.where, rows.term.family
+        if where and not where.names - rows.axes <= columns.keys():
+            return []
+        if where and not rows.where and not where.holds(rows.data.vocabulary.scope(columns)).any():
+            continue
+        if found and rows.observes != found[0].observes:
+            continue
+        observes_axes = not term.options.between and any(e.names & rows.axes for e in term.observed)
+        can_predict = family.outcomes() or any(map(family.implements, ("expectation", "log_cdf")))
+        if (
+            observes_axes
+            or not can_predict
+            or not term.parameter_names - rows.axes <= columns.keys()
+        ):
+            return []
+        found.append(rows)
+    return found
+
+
+def rule_weights(model: Model, posterior: Posterior, rule: str, axes: Collection[str]) -> Array:
+    """A rule's weights on the cells of some axes. Those of map and ml are masks of tied cells."""
+    if rule == "bayes":
+        return posterior.probabilities(axes)
+    peak = posterior.map if rule == "map" else posterior.ml
+    return peak.mask(axes, first_only=model.experiment.predict.ties == "first")
+
+
+def predict_by_rule(
+    model: Model, posterior: Posterior, terms: Sequence[TermRows], columns: Arrays
+) -> dict[str, Predictive]:
+    """Empty if these columns do not allow a prediction."""
+    if not (terms := predicting_terms(terms, columns)):
+        return {}
+    tables = {r: [rule_weights(model, posterior, r, rows.axes) for rows in terms] for r in RULES}
+    found = {rule: mixture(posterior.grid, terms, tables[rule], columns) for rule in RULES[:2]}
+    is_same = all(map(np.array_equal, tables["ml"], tables["map"]))
+    found["ml"] = found["map"] if is_same else mixture(posterior.grid, terms, tables["ml"], columns)
+    return found if is_a_distribution(found["bayes"], tables["bayes"]) else {}
+
+
+def is_a_distribution(predictive: Predictive, tables: Sequence[Array]) -> bool:
+    """Terms that overlap multiply, which makes no distribution for one observation."""
+    kept = (
+        weights.size
+        for weights, t in zip(predictive.weights, tables, strict=True)
+        if t.size > weights.size
+    )
+    resampling_error = min(2 / np.sqrt(min(kept, default=np.inf)), 0.1)
+    return bool(predictive.mass.any() and predictive.mass.max() < 1 + 1e-6 + resampling_error)
+
+
+def mixture(
+    grid: Grid,
+    terms: Sequence[TermRows],
+    tables: Sequence[Array],
+    columns: Arrays,
+    most_cells: int = MOST_CELLS,
+) -> Predictive:
+    """From each term's table of weights. A column is one value, or one for each of many rows."""
+    conditionals, weights, outer = [], [], []
+    for rows, table in zip(terms, tables, strict=True):
+        outermost = grid.outermost(rows.axes)
+        # However little mass an open axis's tail has, it can carry much of a mean.
+        cells, mass = _cells_that_count(table, NEGLIGIBLE if outermost is None else 0, most_cells)
+        scope = grid.scope_at(table.shape, cells)
+        scope = scope.with_values({n: v[:, None] if v.ndim else v for n, v in columns.items()})
+        on_fault = None
+        if rows.term.parameter_names - rows.axes - {"row"} and most_cells == MOST_CELLS:
+            # Tied cells may include some that the prior rules out, where anything goes.
+            limit = 1 - 1e-9 if table.dtype == bool else _OUT_OF_RANGE
+            on_fault = _refuse_given(grid, rows, scope, mass, limit)
+        memory = rows.memory_before(np.array(rows.data.rows))
+        context = RowContext(memory, seen=rows.x[0]) if memory and rows.x else RowContext()
+        conditionals.append(Conditional.of(rows, scope, context, on_fault))
+        weights.append(mass)
+        outer.append(
+            None if outermost is None else np.broadcast_to(outermost, table.shape).flat[cells]
+        )
+    condense = partial(mixture, grid, terms, tables, columns)
+    return Predictive(conditionals, weights, outer, condense=condense)
+
+
+def _cells_that_count(table: Array, neglected: float, most: int) -> tuple[Array, Array]:
+    """Flat indices into a table of weights or a mask, and their shares.
+
+    If there are too many, it takes `most` by systematic resampling: evenly in cumulative weight.
+    """
+    flat = table.reshape(-1)
+    counts = flat if flat.dtype == bool else flat > neglected / flat.size
+    if np.count_nonzero(counts) > most:
+        del counts
+        cells, mass = np.unique(at_shares(flat, (np.arange(most) + 0.5) / most), return_counts=True)
+    else:
+        mass = flat[cells := np.flatnonzero(counts)]
+    return cells, mass / mass.sum()
+
+
+def _refuse_given(grid: Grid, rows: TermRows, scope: Scope, mass: Array, limit: float) -> OnFault:
+    """A `given` value can put a parameter out of range, though the data did not."""
+
+    def refuse(wrong: Array, why: str, _: Array | None) -> None:
+        wrong = wrong & (rows.where.holds(scope) if rows.where else True)
+        if (mass * wrong).sum() > limit:
+            place = grid.describe(wrong, scope, rows.axes)
+            raise BayesrunError(
+                f"predict.given: {why}, but with these values it is not{place}. "
+                "Give other values, or keep the parameter in its range."
+            )
+
+    return refuse

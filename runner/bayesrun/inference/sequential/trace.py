@@ -1,0 +1,130 @@
+"""How the posterior and the predictions change as the rows arrive."""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from bayesrun.arrays import Array, map_arrays
+from bayesrun.inference.core.blocks import in_parallel
+from bayesrun.inference.core.factor import Factor
+from bayesrun.inference.core.grid import Grid
+from bayesrun.inference.core.posterior import Posterior
+from bayesrun.inference.core.sums import spread, weighted_sum
+from bayesrun.inference.prediction.next_row import rule_weights
+from bayesrun.inference.prediction.predictive import Conditional, Predictive
+from bayesrun.inference.terms.likelihood import TermLikelihood
+from bayesrun.inference.terms.rows import TermRows
+from bayesrun.inference.terms.target import Target
+from bayesrun.plugin.contract import RowContext
+
+MOST_STEPS = 200
+MOST_VALUES = 12
+MOST_CELLS = 6_000_000
+"""On a larger grid, even one step is too dear. The trace is then the prior and the posterior."""
+_CELL_STEPS = 5_000_000
+"""About a fifth of a second's work."""
+_TABLE, _TABLE_ROWS = 2_000_000, 200_000
+"""Within these, each distinct row is evaluated once, and the steps only count its repeats."""
+_CHUNK = 2**17
+
+
+def trace(
+    target: Target, final: Posterior, predictions: Mapping[str, Predictive]
+) -> dict[str, Array]:
+    grid, model, data = final.grid, target.model, target.terms[0].data
+    if target.cells(grid) > MOST_CELLS:
+        first, last = _axis_columns(Target(model).posterior(grid)), _axis_columns(final)
+        last |= _prediction_columns(predictions)
+        ends = {name: np.array([first.get(name, np.nan), value]) for name, value in last.items()}
+        steps = np.unique([0, data.rows])
+        return {"step": steps} | {name: values[-len(steps) :] for name, values in ends.items()}
+
+    terms = predictions["bayes"].terms if predictions else []
+    steps = _affordable_steps(target, grid, len(predictions["bayes"].means) if terms else 1)
+    prior = target.prior(grid)
+    running = [
+        _running_totals(TermLikelihood(t, grid, prior), t, grid, steps) for t in target.terms
+    ]
+    row_numbers = np.append(data.columns["row"], data.rows + data.rows_skipped)
+    outermost = [grid.outermost(rows.axes) for rows in terms]
+
+    def columns_at(part: slice) -> dict[str, Array]:
+        posterior = Posterior(grid, prior, [Factor.on(grid, totals[part]) for totals in running])
+        scope = grid.scope.with_values(
+            {"row": grid.per_row(row_numbers[steps[part]]), **model.given}
+        )
+        memories = (map_arrays(grid.per_row, rows.memory_before(steps[part])) for rows in terms)
+        given = [
+            Conditional.of(t, scope, RowContext(m)) for t, m in zip(terms, memories, strict=True)
+        ]
+        by_rule = {}
+        for rule in predictions:
+            weights = [rule_weights(model, posterior, rule, rows.axes) for rows in terms]
+            if len(terms) > 1:
+                weights = [table / table.sum(grid.all_places, keepdims=True) for table in weights]
+            by_rule[rule] = Predictive(given, weights, outermost, grid.all_places)
+        columns = _axis_columns(posterior) | _prediction_columns(by_rule)
+        return {name: np.broadcast_to(v, steps[part].shape) for name, v in columns.items()}
+
+    size = max(_CHUNK // target.cells(grid), 1)
+    chunks = list(in_parallel(columns_at, [slice(i, i + size) for i in range(0, len(steps), size)]))
+    return {"step": steps} | {name: np.concatenate([c[name] for c in chunks]) for name in chunks[0]}
+
+
+def _axis_columns(posterior: Posterior) -> dict[str, Array]:
+    columns = {}
+    for name, axis in posterior.grid.axes.items():
+        mass, outermost = posterior.along(name), posterior.grid.dimension_of[name].outermost
+        if outermost is not None:
+            start = axis.values[0]
+            columns[f"{name}/mean"] = start + weighted_sum(mass, axis.values - start, -1, outermost)
+        elif not axis.labels:
+            columns[f"{name}/mean"] = np.einsum("...v,v->...", mass, axis.values)
+        if len(axis.values) <= MOST_VALUES:
+            columns |= {f"{name}/{axis.shown(i)}": mass[..., i] for i in range(len(axis.values))}
+    return columns
+
+
+def _prediction_columns(by_rule: Mapping[str, Predictive]) -> dict[str, Array]:
+    return {
+        f"predict/{r}/{key}": v for r, found in by_rule.items() for key, v in found.means.items()
+    }
+
+
+def _affordable_steps(target: Target, grid: Grid, outcomes: int) -> Array:
+    count, cells, work = target.terms[0].data.rows, target.cells(grid), target.work(grid)
+    affordable = max(_CELL_STEPS, work // 32) * 3 // (cells * (2 + outcomes))
+    evaluations = max(rows.work for rows in target.terms)
+    if count > 1.5 * evaluations and evaluations * cells > _TABLE:
+        # Each stretch of rows is then evaluated afresh, so rows that repeat are paid for in each.
+        affordable = min(affordable, 12 * _CELL_STEPS // work)
+    return spread(count + 1, min(MOST_STEPS, max(affordable, 1)) + 1)
+
+
+def _running_totals(term: TermLikelihood, rows: TermRows, grid: Grid, steps: Array) -> Array:
+    """The term's log likelihood after each step."""
+    if 0 < len(rows.origins) <= _TABLE_ROWS:
+        firsts, sets = rows.distinct_rows(np.arange(len(rows.origins)))
+        if len(firsts) * max(math.prod(term.shape), len(steps)) <= _TABLE:
+            counts = np.zeros((len(steps), len(firsts)))
+            np.add.at(counts, (np.searchsorted(steps, rows.origins, "right"), sets), rows.weights)
+            logs = np.empty((len(firsts), *term.shape))
+            for censored, members in rows.by_censoring(firsts):
+                if len(members):
+                    logs[members] = term.by_row(
+                        rows.batch(firsts[members], censored).map(grid.per_row)
+                    )
+            logs = logs.reshape(len(firsts), -1)
+            counts, possible = counts.cumsum(0), np.isfinite(logs)
+            totals: Array = counts @ np.where(possible, logs, 0)
+            if not possible.all():
+                totals[counts @ ~possible > 0] = -np.inf
+            return totals.reshape(len(steps), *term.shape)
+    totals = np.zeros((len(steps), *term.shape))
+    stretches = in_parallel(lambda ends: term.summed(rows.batches(*ends)), list(pairwise(steps)))
+    for step, logs in enumerate(stretches, 1):
+        np.add(totals[step - 1], logs, out=totals[step])
+    totals[~(totals < np.inf)] = -np.inf
+    return totals

@@ -1,0 +1,147 @@
+"""An axis or derived quantity under a posterior: its moments and its marginal."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from bayesrun.arrays import Array, Scope
+from bayesrun.expression import Kind
+from bayesrun.inference.core.marginal import Marginal
+from bayesrun.inference.core.posterior import Posterior
+from bayesrun.inference.core.sums import NEGLIGIBLE
+from bayesrun.model.model import Model
+
+_LONG = 2**18
+"""Past this many cells, it pays to pass over those that hold no mass to speak of."""
+_MOST_DISTINCT = 2**21
+_BINS = 4096
+
+
+@dataclass(frozen=True)
+class Moments:
+    """NaN stands for a moment with no finite value."""
+
+    mean: float
+    sd: float
+    spread: float
+    """The sd, or the mean absolute deviation where only that is finite."""
+
+
+class Quantity:
+    def __init__(self, model: Model, posterior: Posterior, name: str) -> None:
+        self.name, self._model, self._posterior = name, model, posterior
+        self.is_axis = name in model.space
+        self.axes = frozenset([name]) if self.is_axis else model.derived_axes(name)
+        self.continuous = any(posterior.grid.axes[axis].continuous for axis in self.axes)
+        self.is_log_spaced = self.is_axis and model.space[name].spacing == "log"
+        self.kind: Kind = "label" if name in model.label_names else "number"
+        if not self.is_axis:
+            self.kind = model.kind(name)
+        self.cells = int(np.prod(posterior.grid.shape_of(self.axes)))
+
+    def _evaluate(self, scope: Scope) -> Array:
+        needed = () if self.is_axis else self._model.derived_names(self.name) | {self.name}
+        for name, expression in self._model.outline.derived.items():
+            if name in needed:
+                scope = scope.with_values({name: expression.evaluate(scope, exact=True)})
+        return scope.values[self.name]
+
+    @cached_property
+    def moments(self) -> Moments:
+        """Sums are taken about the likeliest value, so that large values lose no digits."""
+        table = self._posterior.probabilities(self.axes)
+        likeliest = self._posterior.grid.scope_at(table.shape, np.array([table.argmax()]))
+        centre = float(np.nan_to_num(self._evaluate(likeliest).item(), posinf=0, neginf=0))
+        del table
+
+        def deviations(scope: Scope) -> list[Array]:
+            gap = self._evaluate(scope) - centre
+            is_finite = np.isfinite(gap)
+            gap = gap if is_finite.all() else np.where(is_finite, gap, 0)
+            return [gap, np.abs(gap), gap**2, ~is_finite]
+
+        # A derived value can be large enough to make up for any small mass.
+        skip = NEGLIGIBLE**3 if self.is_axis else 0
+        shift, deviation, square, lost = self._posterior.expect(deviations, self.axes, skip)
+        if lost > NEGLIGIBLE or not np.isfinite(shift):
+            return Moments(np.nan, np.nan, np.nan)
+        if not np.isfinite(square):
+            return Moments(centre + shift, np.nan, deviation)
+        sd = np.sqrt(max(square - shift**2, 0))
+        return Moments(centre + shift, sd, sd)
+
+    @cached_property
+    def marginal(self) -> Marginal:
+        """A derived quantity's leaves out NaN, and has +-inf only if that has any probability."""
+        if self.is_axis:
+            found = self._posterior.marginal(self.name)
+            is_long = self.cells > _LONG and found.widths is None
+            return found.part(_occupied(found.probabilities)) if is_long else found
+        if self.kind == "condition":
+            chances = sum(np.bincount(v.astype(int), mass, 2) for v, mass in self._defined())
+            return Marginal(np.arange(2.0), np.asarray(chances))
+        pools: list[Marginal] = []
+        for part in self._defined():
+            pools.append(Marginal.pooled(*part))
+            if sum(len(pool.values) for pool in pools) > 2 * _MOST_DISTINCT:
+                pools = [_pooled((pool.values, pool.probabilities) for pool in pools)]
+                if len(pools[0].values) > _MOST_DISTINCT:
+                    return self._binned()
+        return _pooled((pool.values, pool.probabilities) for pool in pools)
+
+    def chances(self) -> dict[str, float]:
+        """The probability of each label, or of false and true."""
+        names = self._model.vocabulary.labels if self.kind == "label" else ["false", "true"]
+        pairs = zip(self.marginal.values, self.marginal.probabilities.tolist(), strict=True)
+        return {names[int(code)]: chance for code, chance in pairs}
+
+    def _defined(self) -> Iterator[tuple[Array, Array]]:
+        """Values and their probabilities, a part of the cells at a time."""
+        floor = NEGLIGIBLE**2 if self.cells > _LONG and self.kind != "condition" else -1
+        for scope, mass in self._posterior.in_parts(self.axes):
+            values = np.broadcast_to(self._evaluate(scope), mass.shape)
+            keep = (np.isfinite(values) & (mass > floor)) | (np.isinf(values) & (mass > 0))
+            yield values[keep], mass[keep]
+
+    def _binned(self) -> Marginal:
+        """Too many values to sort: bins hold them, and only one that a quantile is in is opened."""
+        samples = [values[:: self.cells // _BINS | 1] for values, _ in self._defined()]
+        edges = np.unique(np.concatenate([*samples, [np.inf]]))
+        mass = sum(np.bincount(edges.searchsorted(v), m, len(edges)) for v, m in self._defined())
+        return Marginal(edges, np.asarray(mass), within_bin=partial(self._within_bin, edges))
+
+    def _within_bin(self, edges: Array, index: int) -> Marginal:
+        parts = []
+        for values, mass in self._defined():
+            inside = (values <= edges[index]) & (values > edges[index - 1] if index else True)
+            parts.append((values[inside], mass[inside]))
+        return _pooled(parts)
+
+    @property
+    def resolution(self) -> float:
+        """The least gap between separate hypotheses' values. 0 if there is none, or many values."""
+        if self.is_axis and (step := self._model.space[self.name].step):
+            return step
+        if self.continuous or self.cells > 10_000:
+            return 0
+        gaps = np.diff(self.marginal.values)
+        return float(gaps.min()) if np.isfinite(gaps).any() else 0
+
+
+def _occupied(mass: Array) -> slice:
+    """A long axis without the ends that hold no mass to speak of, but with room to draw."""
+    starts = np.arange(0, len(mass), 1024)
+    first, last = starts[np.add.reduceat(mass, starts) > NEGLIGIBLE**2][[0, -1]]
+    margin = 1024 + (last - first) // 4
+    return slice(max(first - margin, 0), last + 1024 + margin)
+
+
+def _pooled(parts: Iterable[tuple[Array, Array]]) -> Marginal:
+    return Marginal.pooled(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def quantities(model: Model, posterior: Posterior) -> dict[str, Quantity]:
+    names = *model.space, *model.outline.derived
+    return {name: Quantity(model, posterior, name) for name in names}

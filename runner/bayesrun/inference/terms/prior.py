@@ -1,0 +1,95 @@
+"""The prior's log density on a grid."""
+
+import numpy as np
+
+from bayesrun.arrays import Array, Scope
+from bayesrun.errors import BayesrunError
+from bayesrun.inference.core.blocks import cut, sum_in_blocks
+from bayesrun.inference.core.grid import Grid, first_where
+from bayesrun.model.experiment import PriorSpec
+from bayesrun.plugin import tails
+from bayesrun.plugin.binding import bind
+from bayesrun.plugin.contract import Likelihood, Prior
+from bayesrun.text import show
+
+
+def log_prior(prior: PriorSpec, grid: Grid) -> Array:
+    """Up to a constant, and without the volumes of cells."""
+    if _is_flat(prior, grid):
+        return np.zeros(grid.shape_of(()))
+    shape = grid.shape_of(prior.named_axes)
+    logs = sum_in_blocks(
+        lambda tile, _: _log_density(prior, grid, grid.scope.map(cut(tile))), shape
+    )
+    if (peak := logs.max()) == np.inf:
+        logs = _from_cell_masses(prior, grid, logs)
+    elif peak == -np.inf and not grid.lenient:
+        raise BayesrunError(
+            f"{prior.key}: it gives no weight to any value of {', '.join(prior.axes)}. "
+            "Check its parameters against the axis's range."
+        )
+    return logs
+
+
+def _is_flat(prior: PriorSpec, grid: Grid) -> bool:
+    """A prior that answers two values with one number needs no table."""
+    if not isinstance(prior.plugin, Prior) or prior.plugin.joint:
+        return False
+    logs = bind(prior.plugin, grid.constants, None)[0].log_weight(
+        grid.axes[prior.axes[0]].values[:2]
+    )
+    return np.ndim(logs) == 0 and bool(np.isfinite(logs))
+
+
+def _log_density(prior: PriorSpec, grid: Grid, scope: Scope) -> Array:
+    names, x = prior.named_axes, scope.values[prior.axes[0]]
+
+    def refuse(wrong: Array, why: str, values: Array | None = None) -> None:
+        found = "" if values is None else f", but is {show(first_where(wrong, values))}"
+        raise BayesrunError(f"{prior.key}: {why}{found}{grid.describe(wrong, scope, names)}.")
+
+    bound, usable = bind(prior.plugin, scope, refuse, lenient=grid.lenient)
+    if isinstance(bound, Likelihood):
+        if bound.support.whole and (x % 1).any():
+            refuse(x % 1 != 0, f"{bound.kind} weighs whole numbers only, so it is undefined")
+        logs = tails.log_density(bound, x)
+    else:
+        assert isinstance(bound, Prior)
+        logs = np.asarray(bound.log_weight(x))
+    if usable is not None or np.isnan(logs.max()):
+        undefined = np.isnan(logs) | (False if usable is None else ~usable)
+        if undefined.any() and not grid.lenient:
+            refuse(undefined, f"this {bound.kind} prior is infinite or undefined")
+        logs = np.where(undefined, -np.inf, logs)
+    return logs
+
+
+def _from_cell_masses(prior: PriorSpec, grid: Grid, logs: Array) -> Array:
+    """Where a density is infinite, each cell takes its exact mass instead."""
+    axis, bound = grid.axes[prior.axes[0]], bind(prior.plugin, grid.constants, None)[0]
+    dimension, order = grid.dimension_of[axis.name], np.argsort(axis.values)
+    x = axis.values[order]
+    edges = np.concatenate([x[:1], (x[1:] + x[:-1]) / 2, x[-1:]])
+    masses = np.empty(len(x))
+    try:
+        if (
+            isinstance(bound, Likelihood)
+            and bound.implements("log_cdf")
+            and bound.implements("log_sf")
+        ):
+            masses[order] = tails.log_between(bound, edges[:-1], edges[1:])
+        elif isinstance(bound, Prior) and bound.implements("log_mass"):
+            # A widened axis may go on below the pole, where the prior is undefined.
+            is_first = (logs.ravel()[order] == np.inf) & grid.lenient
+            masses[order] = bound.log_mass(np.where(is_first, x, edges[:-1]), edges[1:])
+        else:
+            raise ValueError("it offers no exact masses. Leave that value out of the axis")
+    except ValueError as error:
+        if grid.lenient and not (logs.ravel()[0] == np.inf and dimension.outermost is not None):
+            return np.where(logs == np.inf, -np.inf, logs)
+        place = grid.describe(logs == np.inf, grid.scope, prior.axes)
+        raise BayesrunError(f"{prior.key}: {bound.kind} is infinite{place}, and {error}.") from None
+    masses[np.isnan(masses)] = -np.inf
+    return grid.along(
+        axis.name, masses - (0 if dimension.volumes is None else np.log(dimension.volumes))
+    )

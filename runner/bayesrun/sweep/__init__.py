@@ -1,1 +1,0 @@
-"""Plans the runs of a command, carries them out, and compares them."""
