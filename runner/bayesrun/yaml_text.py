@@ -55,9 +55,8 @@ def loads(source: str | bytes, origin: str) -> Any:
         marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
         begun = f" ({error.context} from line {marks[-1].line + 1})" if error.context else ""
         place = f"{origin}, line {marks[0].line + 1}"
-        hint = _hint(text.splitlines()[max(marks[-1].line - 1, 0) : marks[0].line + 1]) * bool(
-            error.context or error.problem == _NO_MAPPING
-        )
+        near = text.splitlines()[max(marks[-1].line - 1, 0) : marks[0].line + 1]
+        hint = _hint(near) if error.context or error.problem == _NO_MAPPING else ""
         raise BayesrunError(f"{place}: {error.problem}{begun}.{hint}") from None
     except (yaml.YAMLError, UnicodeError) as error:
         if isinstance(source, bytes) and "control" not in getattr(error, "reason", ""):
@@ -151,9 +150,8 @@ class _Dumper(yaml.CSafeDumper):
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
     style = "'" if scalar(text) is not text else None
-    return dumper.represent_scalar(
-        _TEXT_TAG, re.sub(r"(\\*)\$\{", r"\1\1\\${", readable(text)), style
-    )
+    escaped = re.sub(r"(\\*)\$\{", r"\1\1\\${", readable(text))
+    return dumper.represent_scalar(_TEXT_TAG, escaped, style)
 
 
 _Dumper.add_representer(str, _represent_text)

@@ -65,6 +65,7 @@ def test_groups_alone_make_an_experiment():
         ("derived.top=fleet==90", "derived", {"top": "fleet==90"}),
         ("description='Größe, ~roughly'", "description", "Größe, ~roughly"),
         ("name=Züge", "name", "Züge"),
+        ("description=costs ${ each", "description", "costs ${ each"),
         ("+level=0.8", "level", 0.8),
         ("name=up-to-${space.fleet.stop}", "name", "up-to-1000"),
         ("~prior.alpha", "prior", {"kind": "power-law"}),
@@ -189,6 +190,8 @@ def test_refusals_name_the_cause(arguments, words):
         ("defaults: [{override /hydra/launcher: joblib}]", "hydra"),
         ("name: !!python/object/apply:os.getcwd []", "python/object"),
         ("defaults: [shared]", "no experiment"),
+        (r"name: \\${oc.env:HOME}", "oc.env"),
+        ("defaults: [{'/prior@${oc.env:HOME}': uniform}]", "sections to choose"),
     ],
 )
 def test_a_file_is_only_data(project, extra, word):
@@ -198,6 +201,10 @@ def test_a_file_is_only_data(project, extra, word):
 def test_a_package_line_moves_nothing(project):
     project.write("conf/prior/sly.yaml", "# @package hydra\nkind: power-law\n")
     assert "remove its @package line" in refusal("study.yaml", "prior=sly")
+
+
+def test_a_files_name_runs_no_resolver(project):
+    assert "oc.env is refused" in refusal(project.write("${oc.env:HOME}.yaml", LOCOMOTIVE))
 
 
 def test_references_cannot_multiply_without_limit(project):

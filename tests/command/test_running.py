@@ -253,7 +253,7 @@ def test_long_work_shows_progress_on_a_terminal(project):
     "override",
     [
         "space.fleet.stop=1e12",
-        "space={a: {start: 0, stop: 1, points: 1e5}, b: {start: 0, stop: 1, points: 1e5}}",
+        "space={a: {start: 0, stop: 1, points: 2e8}, count: {start: 1, stop: 2e8, step: 1}}",
         "observations={simulate: {truth: prior, n: 1e6, histories: 1e6}}",
         "derived.y=" + "1+" * 5000 + "1",
         "observations=huge.csv",

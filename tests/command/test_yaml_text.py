@@ -1,9 +1,8 @@
-import contextlib
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from acceptance import accepts_at_least
 from bayesrun import BayesrunError, limits
 from bayesrun.cli.arguments import parse_run
 from bayesrun.compose.updates import resolve
@@ -79,19 +78,22 @@ PIECES = [
 ]
 
 
+@accepts_at_least(6)
 @SEEDED
 @given(
     edits=st.lists(
-        st.tuples(st.integers(0, 120), st.integers(0, 9), st.sampled_from(PIECES)), max_size=3
+        st.tuples(st.integers(0, 180), st.integers(0, 9), st.sampled_from(PIECES)), max_size=3
     )
 )
 def test_damaged_files_give_a_plan_or_the_products_own_error(tmp_path_factory, edits):
-    text = LOCOMOTIVE + "sweep: {level: [0.5]}\n"
+    text = (
+        LOCOMOTIVE
+        + "sweep: {level: [0.5]}\ndescription: How many locomotives does the railroad have?\n"
+    )
     for place, removed, piece in edits:
         text = text[:place] + piece + text[place + removed :]
     (path := tmp_path_factory.getbasetemp() / "damaged.yaml").write_text(text)
-    with contextlib.suppress(BayesrunError):
-        assert plan(parse_run(["-m", str(path)])[0])
+    assert plan(parse_run(["-m", str(path)])[0])
 
 
 KEYS = [
@@ -103,17 +105,20 @@ KEYS = [
     "observations",
     "sweep",
     "experiment",
+    "description",
+    "name",
+    "derived.extra",
 ]
 
 
+@accepts_at_least(14)
 @SEEDED
 @given(
     st.sampled_from(KEYS), st.lists(st.sampled_from([*PIECES, "range(", ")", "3", "x"]), max_size=4)
 )
 def test_odd_overrides_give_a_plan_or_the_products_own_error(key, pieces):
-    with contextlib.suppress(BayesrunError):
-        assert plan(
-            parse_run(
-                ["-m", "experiment=candy", "observations=ten-limes", f"{key}={''.join(pieces)}"]
-            )[0]
-        )
+    assert plan(
+        parse_run(["-m", "experiment=candy", "observations=ten-limes", f"{key}={''.join(pieces)}"])[
+            0
+        ]
+    )

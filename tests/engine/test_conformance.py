@@ -133,3 +133,30 @@ def test_plugin_files(tmp_path):
         path.write_text(source)
         with pytest.raises(BayesrunError, match=words):
             registry.load_file(path)
+
+
+def test_support_and_optional_methods_may_depend_on_the_instance(monkeypatch):
+    class Shifted(Likelihood):
+        kind = "shifted"
+        rate: Positive
+        origin: float
+        has_mean: bool = True
+
+        @property
+        def support(self):
+            return Range(self.origin)
+
+        def implements(self, method):
+            return super().implements(method) and (self.has_mean or method != "expectation")
+
+        def log_density(self, x):
+            return np.log(self.rate) - self.rate * (x - self.origin)
+
+        def expectation(self):
+            return self.origin + 1 / self.rate
+
+    monkeypatch.setattr(registry, "_added", {("likelihood", "shifted"): Shifted})
+    term, base = {"kind": "shifted", "origin": 5}, {"space": {"rate": [2]}, "observations": [6]}
+    assert run(base, likelihood=term)["prediction"]["bayes"]["mean"] == 5.5
+    assert "prediction" not in run(base, likelihood=term | {"has_mean": False})
+    assert "at least 7" in refusal(base, likelihood=term | {"origin": 7})

@@ -1,6 +1,5 @@
 """Bad experiments get our own errors, and unusual good ones run."""
 
-import contextlib
 import json
 
 import numpy as np
@@ -10,17 +9,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bayesrun
+from acceptance import accepts_at_least
 from bayesrun.model.model import Model
 from engine.experiments import EXPERIMENTS, damaged, exercise
 from engine.support import CANDY, LOCOMOTIVE, columns, points, refusal, run, steps, warnings_of
 
 
 @pytest.mark.filterwarnings("error")
+@accepts_at_least(50)
 @settings(derandomize=True, database=None, deadline=None, max_examples=600)
 @given(st.randoms(use_true_random=True))
 def test_a_damaged_experiment_gives_a_result_or_our_own_error(random):
-    with contextlib.suppress(bayesrun.BayesrunError):
-        exercise(damaged(random))
+    exercise(damaged(random))
 
 
 def fleet(**axis):

@@ -1,4 +1,4 @@
-"""Hydra, reading groups through a ConfigSource. No other file imports its internals."""
+"""Hydra, reading groups through a ConfigSource. No other file imports its _internal."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +20,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from bayesrun import limits
 from bayesrun.compose.library import GROUPS, SECTIONS, Library
-from bayesrun.compose.updates import update
+from bayesrun.compose.updates import expand_names, update
 from bayesrun.errors import BayesrunError
 from bayesrun.text import readable
 
@@ -34,7 +34,9 @@ _PRIMARY_CONFIG = {
     ],
     "hydra": {"output_subdir": None, "job": {"name": "bayesrun", "chdir": False}},
 }
-_CHOICE = re.compile(r"(?:optional |override )*/?(?P<group>\w+)(?:@(?:_global_\.)?(?P<key>.+))?")
+_CHOICE = re.compile(
+    r"(?:optional |override )*/?(?P<group>\w+)(?:@(?:_global_\.)?(?P<key>[\w.-]+))?"
+)
 
 
 class LibrarySource(ConfigSource):
@@ -67,7 +69,7 @@ class LibrarySource(ConfigSource):
         group, _, alias = config_path.removesuffix(".yaml").partition("/")
         content: dict[str, Any] = {} if alias else _PRIMARY_CONFIG
         if group == "experiment":
-            content = {"defaults": self.app.defaults_of(alias)}
+            content = self.app.as_shown(alias)
         header = {"package": None if group in SECTIONS else "_global_"}
         return ConfigResult(self.provider, self.full_path(), OmegaConf.create(content), header)
 
@@ -137,9 +139,14 @@ class HydraApp:
         self._aliases[alias] = option
         return alias
 
-    def defaults_of(self, alias: str) -> list[str]:
+    def as_shown(self, alias: str) -> dict[str, Any]:
+        """What Hydra sees of an experiment. Tab completion asks by name, and needs only keys."""
+        if alias in self._aliases:
+            return {"defaults": self._defaults(self._aliases[alias])}
+        return _only_keys(expand_names(self.compose({"experiment": alias}), self.library.expand))
+
+    def _defaults(self, paths: tuple[Path, ...]) -> list[str]:
         """An experiment's defaults list, with each entry as the config that it stands for."""
-        paths = self._aliases.get(alias) or (self.library.experiment_path(alias),)
         if len({path.resolve() for path in paths}) < len(paths):
             raise BayesrunError(
                 f"{paths[-1]}: defaults lead back to this file. Remove one of them."
@@ -152,18 +159,12 @@ class HydraApp:
         entries: list[str] = []
         overrides: list[str] = []
         for entry in written if isinstance(written, list) else [written]:
-            if isinstance(entry, str) and entry != "_self_":
-                group, _, name = entry[1:].partition("/")
-                entry = (
-                    {group: name} if entry[:1] == "/" and group in GROUPS else {"experiment": entry}
-                )
-            if not isinstance(entry, dict):
-                entries.append(entry if entry == "_self_" else self._entry("", entry, paths))
+            if entry == "_self_":
+                entries.append(entry)
                 continue
-            for key, option in entry.items():
-                (overrides if "override " in key else entries).append(
-                    self._entry(key, option, paths)
-                )
+            for key, option in (entry if isinstance(entry, dict) else _as_choice(entry)).items():
+                listed = overrides if "override " in key else entries
+                listed.append(self._entry(key, option, paths))
         # An override replaces what is inherited, wherever it is listed.
         end = max((i + 1 for i, entry in enumerate(entries) if entry != "_self_"), default=0)
         return [*entries[:end], *overrides, *entries[end:]]
@@ -177,5 +178,15 @@ class HydraApp:
             return self._alias((*paths, self.library.parent_path(option, paths[-1])))
         raise BayesrunError(
             f"{paths[-1]}: defaults lists experiments to inherit and sections to choose, as in "
-            f"defaults: [locomotive, override /prior: power-law], not {key or option}."
+            f"defaults: [locomotive, override /prior: power-law], not {key}: {option}."
         )
+
+
+def _as_choice(entry: Any) -> dict[str, Any]:
+    """`/prior/steep` is `/prior: steep`, and any other name is an experiment's."""
+    found = re.fullmatch(rf"/({'|'.join(GROUPS)})/(.+)", str(entry))
+    return {found[1]: found[2]} if found else {"experiment": entry}
+
+
+def _only_keys(mapping: dict[str, Any]) -> dict[str, Any]:
+    return {k: _only_keys(v) if isinstance(v, dict) else "" for k, v in mapping.items()}

@@ -76,9 +76,9 @@ def by_hydra(key: str, text: str, options: list[str]) -> Override | None:
         raise BayesrunError(f"{key}: cannot sweep over {text}: {cause}") from None
     if not values:
         raise BayesrunError(f"{key}: {text} gives no values.")
-    return Override(
-        key, values if isinstance(glob, Glob) else _as_yaml(values), parsed.is_sweep_override()
-    )
+    are_names = key == "experiment" or isinstance(glob, Glob)
+    values = [getattr(v, "text", v) for v in values] if are_names else _as_yaml(values)
+    return Override(key, values, parsed.is_sweep_override())
 
 
 def _as_yaml(value: Any) -> Any:

@@ -11,7 +11,6 @@ from bayesrun import limits
 from bayesrun.compose.hydra_app import HydraApp
 from bayesrun.compose.library import GROUPS, Library
 from bayesrun.compose.overrides import SWEEP_CALL, Override, as_text, by_hydra, parse_override
-from bayesrun.compose.safety import refuse_unsafe
 from bayesrun.compose.updates import FORMS, expand_names, group_at, resolve, update
 from bayesrun.errors import BayesrunError, suggest
 
@@ -47,7 +46,11 @@ class Composer:
     ) -> None:
         self.library = Library(folders)
         self.app = HydraApp(self.library)
-        self._typed = [parse_override(a, self._options(a.partition("=")[0])) for a in arguments]
+        self._typed: list[Override] = []
+        for argument in arguments:
+            last = parse_override(argument, self._options(argument.partition("=")[0]))
+            merges = any(isinstance(value, dict) for value in last.values)
+            self._typed = [*(o for o in self._typed if merges or o.key != last.key), last]
         if files:
             if any(override.key == "experiment" for override in self._typed):
                 raise BayesrunError(f"Give either {files[0]} or experiment=NAME, not both.")
@@ -94,7 +97,6 @@ class Composer:
     def _listed(self, key: str, values: Any) -> list[Any]:
         if isinstance(values, str) and SWEEP_CALL.match(values):
             values = (by_hydra(key, values, self._options(key)) or Override(key, [])).values
-            refuse_unsafe(values, key, "sweep")
         if values == []:
             raise BayesrunError(f"sweep.{key}: the list is empty.")
         return values if isinstance(values, list) else [values]

@@ -8,6 +8,7 @@ from bayesrun import limits
 from bayesrun.errors import BayesrunError
 
 COMMAND_LINE_ONLY = ("hydra", "tracking", "jobs")
+_REFERENCE = re.compile(r"(\\*)\$\{\s*(\.*)([^{}]*)\}")
 _RESOLVER = re.compile(r"(?<!\\)(?:\\\\)*\$\{\s*([^{}:]*)(:|\{)")
 
 
@@ -66,9 +67,10 @@ def refuse_runaway_references(mapping: dict[str, Any]) -> None:
     texts = {f"{key}.": str(value) for key, value in flattened(mapping)}
     pending, references, size = list(texts), 0, 0
     for key in pending:  # It grows by the keys that each reference leads to.
-        for dots, path in re.findall(
-            r"\$\{\s*(\.*)([^{}]*)\}", texts[key].replace(r"\\", "").replace(r"\${", "")
-        ):
+        refuse_resolvers(texts[key], key[:-1])  # Names of files and folders are among these too.
+        for escapes, dots, path in _REFERENCE.findall(texts[key]):
+            if len(escapes) % 2:
+                continue
             start = key.split(".")[: -len(dots) - 1] if dots else []
             target = ".".join([*start, *re.findall(r"[^.\[\]\s]+", path), ""])
             found = [k for k in texts if k.startswith(target) or target.startswith(k)]

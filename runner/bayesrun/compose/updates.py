@@ -19,6 +19,9 @@ REMOVE = type("Remove", (), {"__repr__": lambda _: "removed"})()
 FORMS = ("values", "file", "simulate")
 _TABLES = ("values", "probabilities", "counts")
 """Mappings of columns or outcomes, which only make sense together."""
+_ESCAPE = re.compile(r"(\\*)\1\\\$\{")
+_UNCLOSED = re.compile(r"(?<!\\)\$\{(?![^{}]*\})")
+"""No reference, but text that OmegaConf would reject."""
 _RIVALS_ON_AN_AXIS = {
     "step": ("points", "spacing", "values"),
     "points": ("step", "values"),
@@ -146,12 +149,12 @@ def _boxed(value: Any, is_indexed: bool = False) -> Any:
     if isinstance(value, list):
         is_long = not is_indexed and len(text := repr(value)) > 200 and "${" not in text
         return _Box(value) if is_long else [_boxed(item, is_indexed) for item in value]
-    return value
+    return _UNCLOSED.sub(r"\\${", value) if isinstance(value, str) else value
 
 
 def _unboxed(value: Any, unescape_keys: bool = False) -> Any:
     if isinstance(value, dict):
-        keys = (key.replace(r"\${", "${") if unescape_keys else key for key in value)
+        keys = (_ESCAPE.sub(r"\1${", key) if unescape_keys else key for key in value)
         return dict(zip(keys, _unboxed([*value.values()], unescape_keys), strict=True))
     if isinstance(value, list):
         return [_unboxed(item, unescape_keys) for item in value]

@@ -8,8 +8,8 @@ import numpy as np
 
 from bayesrun.arrays import Array, Arrays
 from bayesrun.inference.checks import Finding
-from bayesrun.inference.core.posterior import Posterior
-from bayesrun.inference.prediction.next_row import is_a_distribution, mixture
+from bayesrun.inference.core import Posterior
+from bayesrun.inference.prediction.next_row import mixture
 from bayesrun.inference.prediction.predictive import Predictive
 from bayesrun.inference.sequential.scores import Scores
 from bayesrun.inference.sequential.trace import trace
@@ -62,14 +62,8 @@ class Solution:
         target, grid = Target(self.model), self.posterior.grid
         if is_large := target.cells(grid) > _WHOLE_PRIOR:
             most = max(int(_CHEAP_CELLS ** (1 / len(grid.axes))), 8)
-            long = {n: size for n, size in grid.sizes.items() if size > max(most, 2000)}
-            # Values are kept closer together at the start, where a power law has its weight.
-            kept = {
-                n: np.r_[np.linspace(1, s, most), np.geomspace(1, s, most)] for n, s in long.items()
-            }
-            grid = grid.thinned(
-                {n: np.unique(at.round()).astype(int) - 1 for n, at in kept.items()}
-            )
+            long = {name: size for name, size in grid.sizes.items() if size > max(most, 2000)}
+            grid = grid.thinned({name: _denser_at_start(size, most) for name, size in long.items()})
         most = 0 if is_large or self.chosen_ranges else _CHEAP_CELLS
         found = quantities(self.model, target.posterior(grid))
         return {name: q for name, q in found.items() if q.is_axis or q.cells <= most}
@@ -78,4 +72,10 @@ class Solution:
         """The posterior predictive of rows with these columns, from at most so many cells."""
         tables = [self.posterior.probabilities(rows.axes) for rows in terms]
         found = mixture(self.posterior.grid, terms, tables, columns, cells)
-        return found if is_a_distribution(found, tables) else None
+        return found if found.is_a_distribution else None
+
+
+def _denser_at_start(size: int, count: int) -> Array:
+    """Indices that lie closer together where a power law has its weight."""
+    places = np.append(np.linspace(1, size, count), np.geomspace(1, size, count))
+    return np.unique(places.round().astype(int) - 1)

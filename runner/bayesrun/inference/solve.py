@@ -9,7 +9,8 @@ from bayesrun.inference.checks import Finding
 from bayesrun.inference.checks.grid import THRESHOLD, check_grid
 from bayesrun.inference.checks.grid_advice import unsettled_message
 from bayesrun.inference.checks.prior import check_prior
-from bayesrun.inference.core.grid import Grid, declared_grid
+from bayesrun.inference.core import Grid
+from bayesrun.inference.core.grid import declared_grid
 from bayesrun.inference.core.peak import rounding_error
 from bayesrun.inference.prediction.next_row import predict_by_rule
 from bayesrun.inference.prediction.predictive import Predictive
@@ -50,9 +51,7 @@ def solve(model: Model, data: Data) -> Solution:
 
     next_row = {"row": np.array(float(data.rows + data.rows_skipped)), **model.given}
     predictives = predict_by_rule(model, posterior, target.terms, next_row)
-    predicted = {
-        predictive: _summarise(predictive, level) for predictive in {*predictives.values()}
-    }
+    predicted = {each: _summarise(each, level) for each in set(predictives.values())}
     found, slack = quantities(model, posterior), rounding_error(posterior.log_total).item()
     summaries = {n: summarise(q, level, model.vocabulary.labels, slack) for n, q in found.items()}
     scores = score(target, posterior.grid, simulator) if simulator else None

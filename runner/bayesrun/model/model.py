@@ -116,6 +116,10 @@ class Model:
         sizes = {name: axis.size or 1 for name, axis in self.space.items()}
         if math.prod(sizes.values()) <= limits.CELLS:
             return
+        if (values := sum(sizes.values())) > limits.CELLS:
+            problems.add(
+                "space", f"its axes have {values:,} values, over the limit of {limits.CELLS:,}"
+            )
         conditions = (term.options.where.names for term in self.terms if term.options.where)
         joined = [*self.joined_axes, frozenset().union(*conditions).intersection(sizes)]
         joined += [frozenset(sizes)] if self.simulation else []

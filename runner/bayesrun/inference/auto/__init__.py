@@ -1,0 +1,1 @@
+"""`stop: auto` and `points: auto`. Start at choose.py."""

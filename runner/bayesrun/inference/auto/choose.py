@@ -6,8 +6,7 @@ import numpy as np
 
 from bayesrun.inference.auto.search import Budget, GridError, NoLimitError, Search, moment_terms
 from bayesrun.inference.auto.span import Span
-from bayesrun.inference.core.grid import Grid
-from bayesrun.inference.core.posterior import Posterior
+from bayesrun.inference.core import Grid, Posterior
 from bayesrun.inference.core.sums import DIVERGENT_SHARE, at_shares
 from bayesrun.inference.summaries.changes import Change, Interest, answer_of
 from bayesrun.inference.summaries.quantity import quantities

@@ -9,8 +9,7 @@ from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
 from bayesrun.inference.auto.span import Span
 from bayesrun.inference.auto.windows import Window, are_close, find_windows
-from bayesrun.inference.core.grid import Dimension, Grid
-from bayesrun.inference.core.posterior import Posterior
+from bayesrun.inference.core import Dimension, Grid, Posterior
 from bayesrun.inference.core.sums import DIVERGENT_SHARE, outer_share
 from bayesrun.inference.summaries.changes import Answer, Change, answer_of, changes
 from bayesrun.inference.summaries.quantity import quantities
@@ -133,10 +132,8 @@ class Search:
             if is_open and self._must_look_further(span, posterior):
                 self.has_slow_tail, has_settled = True, False
             marginal = posterior.marginal(span.name)
-            heights = (
-                None if len(marginal.values) > _MOST_AIMED_AT else posterior.profile(span.name)
-            )
             binned = marginal.binned(_MOST_AIMED_AT)
+            heights = posterior.profile(span.name) if binned is marginal else None
             positions = span.positions(binned.values)
             windows = find_windows(positions, binned.probabilities, heights, tail, is_open=is_open)
             found = [span.snapped(window) for window in windows]

@@ -11,7 +11,8 @@ import numpy as np
 
 from bayesrun.arrays import Array
 from bayesrun.inference.auto.windows import Window
-from bayesrun.inference.core.grid import Axis, Dimension, as_decimals
+from bayesrun.inference.core import Axis, Dimension
+from bayesrun.inference.core.grid import as_decimals
 from bayesrun.model.sections import AxisSpec
 
 _GROWTHS = 1 + np.geomspace(0.002, 1e4, 200)

@@ -74,10 +74,7 @@ def are_close(windows: list[Window], found: list[Window], whole: bool) -> bool:
     if len(windows) != len(found):
         return False
     for (low, high), (new_low, new_high) in zip(windows, found, strict=True):
-        width, overhang = high - low, max(low - new_low, new_high - high)
-        if (
-            new_high - new_low + _FEW_STEPS * whole <= _FILLED * width
-            or overhang > _OVERHANG * width
-        ):
+        is_filled = new_high - new_low + _FEW_STEPS * whole > _FILLED * (high - low)
+        if not is_filled or max(low - new_low, new_high - high) > _OVERHANG * (high - low):
             return False
     return True

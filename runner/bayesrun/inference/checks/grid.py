@@ -11,8 +11,7 @@ from bayesrun.inference.auto.search import Budget, Search
 from bayesrun.inference.auto.span import Span
 from bayesrun.inference.checks import UNCHECKED, Finding
 from bayesrun.inference.checks.grid_advice import AxisEnd, End, coarse_message, limit_message
-from bayesrun.inference.core.grid import Axis, Dimension
-from bayesrun.inference.core.posterior import Posterior
+from bayesrun.inference.core import Axis, Dimension, Posterior
 from bayesrun.inference.core.sums import at_shares
 from bayesrun.inference.summaries.changes import Answer, Change, answer_of, changes, headline
 from bayesrun.inference.summaries.quantity import quantities
@@ -140,9 +139,8 @@ def _causes(
             by_spacing.append(change)
     if by_ends and (ends := _ends_at_fault(reference, declared)):
         yield Finding("grid-limit", limit_message(headline(by_ends), ends, search, reference))
-    if by_spacing and (
-        axes := [name for name, span in declared.items() if _has_fixed_points(span)]
-    ):
+    axes = [name for name, span in declared.items() if _has_fixed_points(span)]
+    if by_spacing and axes:
         yield Finding("grid-coarse", coarse_message(headline(by_spacing), axes))
 
 

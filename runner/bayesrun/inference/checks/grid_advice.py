@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrun.inference.auto.search import Search
 from bayesrun.inference.auto.span import Span
-from bayesrun.inference.core.posterior import Posterior
+from bayesrun.inference.core import Posterior
 from bayesrun.inference.core.sums import at_shares
 from bayesrun.inference.summaries.changes import Change
 from bayesrun.text import show

@@ -10,9 +10,7 @@ import numpy as np
 
 from bayesrun.arrays import Array
 from bayesrun.inference.checks import Finding
-from bayesrun.inference.core.factor import Factor, profile
-from bayesrun.inference.core.grid import Grid
-from bayesrun.inference.core.posterior import Posterior
+from bayesrun.inference.core import Factor, Grid, Posterior, profile
 from bayesrun.inference.summaries.changes import Change, answer_of, changes, headline
 from bayesrun.inference.summaries.quantity import quantities
 from bayesrun.inference.terms.target import Target
@@ -34,10 +32,8 @@ def check_prior(target: Target, posterior: Posterior) -> list[Finding]:
     if conflict := _ruled_out(target, posterior):
         return [Finding("prior-sensitive", conflict)]
     model, grid, kept = target.model, posterior.grid, _few_cells(target, posterior)
-    densities, posterior = (
-        [f.thinned(grid, kept) for f in target.prior(grid)],
-        posterior.thinned(kept),
-    )
+    densities = [factor.thinned(grid, kept) for factor in target.prior(grid)]
+    posterior = posterior.thinned(kept)
     answer = answer_of(quantities(model, posterior))
     found: dict[str, list[tuple[Change, str]]] = {}
     for prior, density in zip(model.priors, densities, strict=True):

@@ -86,7 +86,7 @@ def cut(tile: Tile) -> Callable[[Array], Array]:
     """A function that takes this tile of any array on the grid."""
 
     def part_of(array: Array) -> Array:
-        parts = zip(tile, array.shape, strict=True)
+        parts = zip(tile, array.shape, strict=False)
         return array[tuple(part if size > 1 else slice(None) for part, size in parts)]
 
     return part_of

@@ -1,19 +1,19 @@
 """Builds the Predictive of a further row, under the Bayes, MAP and maximum likelihood rules."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from bayesrun.arrays import Array, Arrays, Scope
 from bayesrun.errors import BayesrunError
-from bayesrun.inference.core.grid import Grid
-from bayesrun.inference.core.posterior import Posterior
+from bayesrun.inference.core import Grid, Posterior
 from bayesrun.inference.core.sums import NEGLIGIBLE, at_shares
 from bayesrun.inference.prediction.predictive import Conditional, Predictive
 from bayesrun.inference.terms.rows import TermRows
 from bayesrun.model.model import Model
-from bayesrun.plugin.binding import OnFault
+from bayesrun.plugin.binding import OnFault, bind
 from bayesrun.plugin.contract import RowContext
 
 RULES = ("bayes", "map", "ml")
@@ -33,13 +33,11 @@ def predicting_terms(terms: Sequence[TermRows], columns: Arrays) -> list[TermRow
             continue
         if found and rows.observes != found[0].observes:
             continue
-        observes_axes = not term.options.between and any(e.names & rows.axes for e in term.observed)
-        can_predict = family.outcomes() or any(map(family.implements, ("expectation", "log_cdf")))
-        if (
-            observes_axes
-            or not can_predict
-            or not term.parameter_names - rows.axes <= columns.keys()
-        ):
+        if not term.parameter_names - rows.axes <= columns.keys():
+            return []
+        if not term.options.between and any(item.names & rows.axes for item in term.observed):
+            return []
+        if not (family.outcomes() or any(map(family.implements, ["expectation", "log_cdf"]))):
             return []
         found.append(rows)
     return found
@@ -63,18 +61,7 @@ def predict_by_rule(
     found = {rule: mixture(posterior.grid, terms, tables[rule], columns) for rule in RULES[:2]}
     is_same = all(map(np.array_equal, tables["ml"], tables["map"]))
     found["ml"] = found["map"] if is_same else mixture(posterior.grid, terms, tables["ml"], columns)
-    return found if is_a_distribution(found["bayes"], tables["bayes"]) else {}
-
-
-def is_a_distribution(predictive: Predictive, tables: Sequence[Array]) -> bool:
-    """Terms that overlap multiply, which makes no distribution for one observation."""
-    kept = (
-        weights.size
-        for weights, t in zip(predictive.weights, tables, strict=True)
-        if t.size > weights.size
-    )
-    resampling_error = min(2 / np.sqrt(min(kept, default=np.inf)), 0.1)
-    return bool(predictive.mass.any() and predictive.mass.max() < 1 + 1e-6 + resampling_error)
+    return found if found["bayes"].is_a_distribution else {}
 
 
 def mixture(
@@ -85,27 +72,28 @@ def mixture(
     most_cells: int = MOST_CELLS,
 ) -> Predictive:
     """From each term's table of weights. A column is one value, or one for each of many rows."""
-    conditionals, weights, outer = [], [], []
+    conditionals, weights, error = [], [], 0.0
     for rows, table in zip(terms, tables, strict=True):
         outermost = grid.outermost(rows.axes)
         # However little mass an open axis's tail has, it can carry much of a mean.
         cells, mass = _cells_that_count(table, NEGLIGIBLE if outermost is None else 0, most_cells)
+        if outermost is not None:
+            outermost = np.broadcast_to(outermost, table.shape).flat[cells]
+        if table.size > most_cells:
+            error = 2 / np.sqrt(most_cells)  # Four standard errors of a share.
         scope = grid.scope_at(table.shape, cells)
         scope = scope.with_values({n: v[:, None] if v.ndim else v for n, v in columns.items()})
-        on_fault = None
+        memory = rows.memory_before(np.array(rows.data.rows))
+        context = RowContext(memory, seen=rows.x[0]) if memory and rows.x else RowContext()
         if rows.term.parameter_names - rows.axes - {"row"} and most_cells == MOST_CELLS:
             # Tied cells may include some that the prior rules out, where anything goes.
             limit = 1 - 1e-9 if table.dtype == bool else _OUT_OF_RANGE
-            on_fault = _refuse_given(grid, rows, scope, mass, limit)
-        memory = rows.memory_before(np.array(rows.data.rows))
-        context = RowContext(memory, seen=rows.x[0]) if memory and rows.x else RowContext()
-        conditionals.append(Conditional.of(rows, scope, context, on_fault))
+            refuse = _refusal_of_given(grid, rows, scope, mass, limit)
+            bind(rows.term.family.in_context(context), scope, refuse)
+        conditionals.append(replace(Conditional.of(rows, scope, context), outermost=outermost))
         weights.append(mass)
-        outer.append(
-            None if outermost is None else np.broadcast_to(outermost, table.shape).flat[cells]
-        )
     condense = partial(mixture, grid, terms, tables, columns)
-    return Predictive(conditionals, weights, outer, condense=condense)
+    return Predictive(conditionals, weights, condense=condense, resampling_error=error)
 
 
 def _cells_that_count(table: Array, neglected: float, most: int) -> tuple[Array, Array]:
@@ -123,7 +111,9 @@ def _cells_that_count(table: Array, neglected: float, most: int) -> tuple[Array,
     return cells, mass / mass.sum()
 
 
-def _refuse_given(grid: Grid, rows: TermRows, scope: Scope, mass: Array, limit: float) -> OnFault:
+def _refusal_of_given(
+    grid: Grid, rows: TermRows, scope: Scope, mass: Array, limit: float
+) -> OnFault:
     """A `given` value can put a parameter out of range, though the data did not."""
 
     def refuse(wrong: Array, why: str, _: Array | None) -> None:

@@ -11,7 +11,7 @@ from bayesrun.inference.core.sums import at_shares, reach, weighted_sum
 from bayesrun.inference.prediction.quantile_search import invert_cdf
 from bayesrun.inference.terms.rows import TermRows
 from bayesrun.plugin import tails
-from bayesrun.plugin.binding import OnFault, bind
+from bayesrun.plugin.binding import bind
 from bayesrun.plugin.contract import Likelihood, RowContext
 
 ROUGH_CELLS = 500
@@ -26,12 +26,11 @@ class Conditional:
     family: Likelihood
     applies: Array | None
     """The cells in which the term applies and can produce an observation. None: all."""
+    outermost: Array | None = None
 
     @classmethod
-    def of(
-        cls, rows: TermRows, scope: Scope, context: RowContext, on_fault: OnFault | None = None
-    ) -> "Conditional":
-        family, applies = bind(rows.term.family.in_context(context), scope, on_fault)
+    def of(cls, rows: TermRows, scope: Scope, context: RowContext) -> "Conditional":
+        family, applies = bind(rows.term.family.in_context(context), scope, None)
         if (where := rows.term.options.where) is not None:
             applies = where.holds(scope) & (True if applies is None else applies)
         return cls(rows, family, applies)
@@ -60,10 +59,11 @@ class Predictive:
 
     conditionals: Sequence[Conditional]
     weights: Sequence[Array]
-    outermost: Sequence[Array | None]
     over: tuple[int, ...] = (-1,)
     condense: Callable[[int], "Predictive"] | None = None
     """Gives nearly the same mixture, of at most so many cells."""
+    resampling_error: float = 0
+    """How far that may have moved `mass`."""
 
     @cached_property
     def _parts(self) -> list[tuple[Conditional, Array]]:
@@ -74,6 +74,11 @@ class Predictive:
     def mass(self) -> Array:
         """The weight of the cells that can give an observation, by which results are divided."""
         return np.asarray(sum(weights.sum(self.over) for _, weights in self._parts))
+
+    @property
+    def is_a_distribution(self) -> bool:
+        """Terms that overlap multiply, which makes no distribution for one observation."""
+        return bool(self.mass.any() and self.mass.max() < 1 + 1e-6 + self.resampling_error)
 
     @property
     def terms(self) -> list[TermRows]:
@@ -92,9 +97,10 @@ class Predictive:
     def means(self) -> dict[str, Array]:
         """NaN where there is none."""
         sums: dict[str, Array] = {}
-        for (term, weights), outermost in zip(self._parts, self.outermost, strict=True):
+        for term, weights in self._parts:
             for key, values in term.means.items():
-                sums[key] = sums.get(key, 0) + weighted_sum(weights, values, self.over, outermost)
+                part = weighted_sum(weights, values, self.over, term.outermost)
+                sums[key] = sums.get(key, 0) + part
         return {key: total / self.mass for key, total in sums.items()}
 
     @cached_property
@@ -126,11 +132,10 @@ class Predictive:
 
     def interval_of_mean(self, key: str, level: float) -> Array:
         """The same for one of `means`, over the hypotheses."""
-        parts = [np.broadcast_arrays(term.means.get(key, 0.0), w) for term, w in self._parts]
-        shape = np.broadcast_shapes(*(means.shape[:-1] for means, _ in parts))
-        means, weights = (
-            np.concatenate([np.broadcast_to(a, (*shape, a.shape[-1])) for a in arrays], -1)
-            for arrays in zip(*parts, strict=True)
+        rows = self.means[key].shape
+        weights = np.hstack([w + np.zeros((*rows, 1)) for _, w in self._parts])
+        means = np.hstack(
+            [t.means.get(key, 0) + np.zeros((*rows, w.shape[-1])) for t, w in self._parts]
         )
         order = np.argsort(means, -1)
         ends = at_shares(np.take_along_axis(weights, order, -1), (1 - level) / 2, (1 + level) / 2)

@@ -1,0 +1,1 @@
+"""Row by row: the trace of one history, and simulated histories with their scores."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,10 +11,8 @@ import numpy as np
 from bayesrun import limits
 from bayesrun.arrays import Array, Arrays, log_sum, map_arrays
 from bayesrun.errors import BayesrunError
+from bayesrun.inference.core import Factor, Grid, Posterior, volumes
 from bayesrun.inference.core.blocks import in_parallel
-from bayesrun.inference.core.factor import Factor, volumes
-from bayesrun.inference.core.grid import Grid
-from bayesrun.inference.core.posterior import Posterior
 from bayesrun.inference.prediction.next_row import RULES, rule_weights
 from bayesrun.inference.prediction.predictive import Conditional, Predictive
 from bayesrun.inference.sequential.simulate import Histories, Simulator
@@ -91,7 +90,7 @@ class _Scorer:
         losses: dict[tuple[str, str], list[Array]] = {}
         for start in range(0, draws, draws_at_once):
             part = slice(start, min(start + draws_at_once, draws))
-            parts = [batch.map(lambda values, part=part: values[part]) for batch in batches]  # type: ignore[misc]
+            parts = [batch.map(itemgetter(part)) for batch in batches]
             pairs = zip(self._terms, parts, strict=True)
             logs = self._empty(part.stop - start, histories.count)
             logs[...] = sum(TermLikelihood(rows, grid).by_row(batch) for rows, batch in pairs)
@@ -137,7 +136,7 @@ class _Scorer:
         given = [Conditional.of(rows, scope, RowContext(batch.memory)) for rows, batch in pairs]
         for rule in RULES:
             weights = rule_weights(self._model, posterior, rule, grid.axes)
-            predictive = Predictive(given, [weights] * len(given), [None] * len(given), over)
+            predictive = Predictive(given, [weights] * len(given), over)
             total = predictive.mass if self._label_column or len(given) == 1 else weights.sum(over)
             log_chance = np.log((weights * chances).sum(over))
             if (lost := ~(np.abs(log_chance) < _SAFE_LOG)).any():  # Those are done again in logs.

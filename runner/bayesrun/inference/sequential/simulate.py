@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import BayesrunError, suggest
-from bayesrun.inference.core.grid import Grid
+from bayesrun.inference.core import Grid
 from bayesrun.inference.terms.target import Target
 from bayesrun.model.data import Data
 from bayesrun.model.model import Model, Term
@@ -60,10 +60,8 @@ class Simulator:
     def _can_be_true(self) -> Array:
         """False for cells that can produce no data, such as an sd of 0."""
         first_row = {name: np.asarray(values[0]) for name, values in self._given.columns.items()}
-        scope, possible = (
-            self._grid.scope.with_values(first_row),
-            np.ones(self._grid.shape_of(()), dtype=bool),
-        )
+        scope = self._grid.scope.with_values(first_row)
+        possible = np.ones(self._grid.shape_of(()), dtype=bool)
         for term in self._model.terms:
             where = term.options.where
             if term.parameter_names.union(where.names if where else ()) <= scope.values.keys():
@@ -127,9 +125,8 @@ class Simulator:
         applies = np.broadcast_to(where.holds(known) if where else True, shape)
         rows = np.flatnonzero(applies.any(1))
         applies = applies[rows]
-        scope = known.with_values({**drawn, **known.values}).map(
-            lambda v: v[rows] if v.ndim == 2 else v
-        )
+        scope = known.with_values({**drawn, **known.values})
+        scope = scope.map(lambda values: values[rows] if values.ndim == 2 else values)
 
         def refuse(wrong: Array, why: str, _: Array | None = None) -> None:
             if (wrong := wrong & applies).any():

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from bayesrun.arrays import Array, map_arrays
+from bayesrun.inference.core import Factor, Grid, Posterior
 from bayesrun.inference.core.blocks import in_parallel
-from bayesrun.inference.core.factor import Factor
-from bayesrun.inference.core.grid import Grid
-from bayesrun.inference.core.posterior import Posterior
 from bayesrun.inference.core.sums import spread, weighted_sum
 from bayesrun.inference.prediction.next_row import rule_weights
 from bayesrun.inference.prediction.predictive import Conditional, Predictive
@@ -44,27 +43,23 @@ def trace(
     terms = predictions["bayes"].terms if predictions else []
     steps = _affordable_steps(target, grid, len(predictions["bayes"].means) if terms else 1)
     prior = target.prior(grid)
-    running = [
-        _running_totals(TermLikelihood(t, grid, prior), t, grid, steps) for t in target.terms
-    ]
-    row_numbers = np.append(data.columns["row"], data.rows + data.rows_skipped)
-    outermost = [grid.outermost(rows.axes) for rows in terms]
+    running = [_running_totals(rows, grid, prior, steps) for rows in target.terms]
+    row_numbers = grid.per_row(np.append(data.columns["row"], data.rows + data.rows_skipped))
+
+    def conditional(rows: TermRows, at: Array) -> Conditional:
+        scope = grid.scope.with_values({"row": row_numbers[at], **model.given})
+        context = RowContext(map_arrays(grid.per_row, rows.memory_before(at)))
+        return replace(Conditional.of(rows, scope, context), outermost=grid.outermost(rows.axes))
 
     def columns_at(part: slice) -> dict[str, Array]:
         posterior = Posterior(grid, prior, [Factor.on(grid, totals[part]) for totals in running])
-        scope = grid.scope.with_values(
-            {"row": grid.per_row(row_numbers[steps[part]]), **model.given}
-        )
-        memories = (map_arrays(grid.per_row, rows.memory_before(steps[part])) for rows in terms)
-        given = [
-            Conditional.of(t, scope, RowContext(m)) for t, m in zip(terms, memories, strict=True)
-        ]
+        given = [conditional(rows, steps[part]) for rows in terms]
         by_rule = {}
         for rule in predictions:
             weights = [rule_weights(model, posterior, rule, rows.axes) for rows in terms]
             if len(terms) > 1:
                 weights = [table / table.sum(grid.all_places, keepdims=True) for table in weights]
-            by_rule[rule] = Predictive(given, weights, outermost, grid.all_places)
+            by_rule[rule] = Predictive(given, weights, grid.all_places)
         columns = _axis_columns(posterior) | _prediction_columns(by_rule)
         return {name: np.broadcast_to(v, steps[part].shape) for name, v in columns.items()}
 
@@ -88,9 +83,7 @@ def _axis_columns(posterior: Posterior) -> dict[str, Array]:
 
 
 def _prediction_columns(by_rule: Mapping[str, Predictive]) -> dict[str, Array]:
-    return {
-        f"predict/{r}/{key}": v for r, found in by_rule.items() for key, v in found.means.items()
-    }
+    return {f"predict/{rule}/{k}": v for rule in by_rule for k, v in by_rule[rule].means.items()}
 
 
 def _affordable_steps(target: Target, grid: Grid, outcomes: int) -> Array:
@@ -103,8 +96,9 @@ def _affordable_steps(target: Target, grid: Grid, outcomes: int) -> Array:
     return spread(count + 1, min(MOST_STEPS, max(affordable, 1)) + 1)
 
 
-def _running_totals(term: TermLikelihood, rows: TermRows, grid: Grid, steps: Array) -> Array:
+def _running_totals(rows: TermRows, grid: Grid, prior: list[Factor], steps: Array) -> Array:
     """The term's log likelihood after each step."""
+    term = TermLikelihood(rows, grid, prior)
     if 0 < len(rows.origins) <= _TABLE_ROWS:
         firsts, sets = rows.distinct_rows(np.arange(len(rows.origins)))
         if len(firsts) * max(math.prod(term.shape), len(steps)) <= _TABLE:
@@ -113,9 +107,8 @@ def _running_totals(term: TermLikelihood, rows: TermRows, grid: Grid, steps: Arr
             logs = np.empty((len(firsts), *term.shape))
             for censored, members in rows.by_censoring(firsts):
                 if len(members):
-                    logs[members] = term.by_row(
-                        rows.batch(firsts[members], censored).map(grid.per_row)
-                    )
+                    batch = rows.batch(firsts[members], censored)
+                    logs[members] = term.by_row(batch.map(grid.per_row))
             logs = logs.reshape(len(firsts), -1)
             counts, possible = counts.cumsum(0), np.isfinite(logs)
             totals: Array = counts @ np.where(possible, logs, 0)

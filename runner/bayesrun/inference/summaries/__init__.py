@@ -1,0 +1,1 @@
+"""What is reported of each axis and derived quantity. core/marginal.py computes intervals."""

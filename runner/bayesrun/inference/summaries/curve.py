@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from bayesrun.arrays import Array
-from bayesrun.inference.core.marginal import Marginal
+from bayesrun.inference.core import Marginal
 from bayesrun.inference.core.sums import at_shares
 from bayesrun.inference.summaries.quantity import Quantity
 

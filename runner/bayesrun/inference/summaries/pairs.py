@@ -6,9 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from bayesrun.arrays import Array
-from bayesrun.inference.core.grid import Axis
+from bayesrun.inference.core import Axis, Posterior
 from bayesrun.inference.core.marginal import lowest_height_needed
-from bayesrun.inference.core.posterior import Posterior
 from bayesrun.inference.core.sums import spread
 from bayesrun.inference.summaries.curve import covering, mass_span
 

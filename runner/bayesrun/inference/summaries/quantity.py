@@ -8,8 +8,7 @@ import numpy as np
 
 from bayesrun.arrays import Array, Scope
 from bayesrun.expression import Kind
-from bayesrun.inference.core.marginal import Marginal
-from bayesrun.inference.core.posterior import Posterior
+from bayesrun.inference.core import Marginal, Posterior
 from bayesrun.inference.core.sums import NEGLIGIBLE
 from bayesrun.model.model import Model
 

@@ -67,7 +67,6 @@ def summarise(quantity: Quantity, level: float, labels: list[str], slack: float)
         ranges = [[label, label] for label in members] if members else ranges
         summary = replace(summary, hpd=HighestMassSet(members, ranges, mass.sum(where=inside)))
     if len(values) <= _MOST_LISTED:
-        summary = replace(
-            summary, values=[*map(shown, values.tolist())], probabilities=mass.tolist()
-        )
+        listed = [shown(value) for value in values.tolist()]
+        return replace(summary, values=listed, probabilities=mass.tolist())
     return summary

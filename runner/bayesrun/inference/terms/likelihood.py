@@ -8,9 +8,9 @@ import numpy as np
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import BayesrunError
 from bayesrun.expression import Expression
+from bayesrun.inference.core import Factor, Grid, profile
 from bayesrun.inference.core.blocks import Tile, cut, sum_in_blocks
-from bayesrun.inference.core.factor import Factor, profile
-from bayesrun.inference.core.grid import Grid, first_where
+from bayesrun.inference.core.grid import first_where
 from bayesrun.inference.terms.rows import Batch, TermRows, observed_values
 from bayesrun.plugin import tails
 from bayesrun.plugin.binding import bind
@@ -58,10 +58,9 @@ class TermLikelihood:
         is_even = len(weights) > 1 and weights.min() == weights.max()
         logs = self.by_row(batch, tile, may_average=is_even)
         if logs.ndim > len(self.shape) and len(logs) > 1:
-            is_weighted = (weights != 1).any()
-            return np.asarray(
-                np.einsum("r,r...->...", weights, logs) if is_weighted else logs.sum(0)
-            )
+            if (weights != 1).any():
+                return np.asarray(np.einsum("r,r...->...", weights, logs))
+            return np.asarray(logs.sum(0))
         logs = logs[0] if logs.ndim > len(self.shape) else logs  # One table serves for every row.
         return logs if weights.sum() == 1 else np.asarray(logs * weights.sum())
 
@@ -70,10 +69,14 @@ class TermLikelihood:
 
         With `may_average`, it may be the mean over the rows, if the family has a quick way to that.
         """
-        cells = self._grid.scope.map(cut(tile)) if tile else self._grid.scope
-        scope = cells.with_values(batch.columns)
+        scope = self._grid.scope.map(cut(tile)).with_values(batch.columns)
         applies = None if batch.where is None else batch.where.holds(scope)
-        on_fault = partial(self._refuse, batch, scope, tile, applies)
+
+        def on_fault(wrong: Array, why: str, values: Array | None) -> None:
+            wrong = wrong & cut(tile)(self._allowed) & (True if applies is None else applies)
+            if wrong.any():
+                raise self._fault(batch, scope, wrong, why, values)
+
         family = self._term.family.in_context(RowContext(batch.memory))
         family, usable = bind(family, scope, on_fault, lenient=self._grid.lenient)
         logs = family.log_total(batch.statistics) if batch.statistics else None
@@ -115,30 +118,19 @@ class TermLikelihood:
         else:
             logs = tails.log_density(family, values[0])
         if censored:
-            return np.where(
-                censored.holds(scope), tails.log_tail(family, values[0], upper=True), logs
-            )
+            tail = tails.log_tail(family, values[0], upper=True)
+            return np.where(censored.holds(scope), tail, logs)
         return logs
 
-    def _refuse(
-        self,
-        batch: Batch,
-        scope: Scope,
-        tile: Tile,
-        applies: Array | None,
-        wrong: Array,
-        why: str,
-        values: Array | None,
-    ) -> None:
-        allowed = cut(tile)(self._allowed) if tile else self._allowed
-        if not (wrong := wrong & allowed & (True if applies is None else applies)).any():
-            return
+    def _fault(
+        self, batch: Batch, scope: Scope, wrong: Array, why: str, values: Array | None
+    ) -> BayesrunError:
         value = "" if values is None else f", but is {show(first_where(wrong, values))}"
         row = ""
         if values is None or values.ndim > len(self.shape):
             row = f" for {self._rows.data.describe(int(first_where(wrong, batch.origins)))}"
         cell = self._grid.describe(wrong, scope, self._rows.axes)
         cure = ", narrow the space, or rule such cells out with a formula prior" if cell else ""
-        raise BayesrunError(
+        return BayesrunError(
             f"{self._term.key}: {why}{value}{cell}{row}. Correct the parameter{cure}."
         )

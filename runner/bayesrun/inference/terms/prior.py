@@ -1,11 +1,14 @@
 """The prior's log density on a grid."""
 
+from functools import partial
+
 import numpy as np
 
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import BayesrunError
+from bayesrun.inference.core import Grid
 from bayesrun.inference.core.blocks import cut, sum_in_blocks
-from bayesrun.inference.core.grid import Grid, first_where
+from bayesrun.inference.core.grid import first_where
 from bayesrun.model.experiment import PriorSpec
 from bayesrun.plugin import tails
 from bayesrun.plugin.binding import bind
@@ -17,10 +20,8 @@ def log_prior(prior: PriorSpec, grid: Grid) -> Array:
     """Up to a constant, and without the volumes of cells."""
     if _is_flat(prior, grid):
         return np.zeros(grid.shape_of(()))
-    shape = grid.shape_of(prior.named_axes)
-    logs = sum_in_blocks(
-        lambda tile, _: _log_density(prior, grid, grid.scope.map(cut(tile))), shape
-    )
+    shape, density = grid.shape_of(prior.named_axes), partial(_log_density, prior, grid)
+    logs = sum_in_blocks(lambda tile, _: density(grid.scope.map(cut(tile))), shape)
     if (peak := logs.max()) == np.inf:
         logs = _from_cell_masses(prior, grid, logs)
     elif peak == -np.inf and not grid.lenient:
@@ -35,9 +36,8 @@ def _is_flat(prior: PriorSpec, grid: Grid) -> bool:
     """A prior that answers two values with one number needs no table."""
     if not isinstance(prior.plugin, Prior) or prior.plugin.joint:
         return False
-    logs = bind(prior.plugin, grid.constants, None)[0].log_weight(
-        grid.axes[prior.axes[0]].values[:2]
-    )
+    bound = bind(prior.plugin, grid.constants, None)[0]
+    logs = bound.log_weight(grid.axes[prior.axes[0]].values[:2])
     return np.ndim(logs) == 0 and bool(np.isfinite(logs))
 
 
@@ -72,11 +72,7 @@ def _from_cell_masses(prior: PriorSpec, grid: Grid, logs: Array) -> Array:
     edges = np.concatenate([x[:1], (x[1:] + x[:-1]) / 2, x[-1:]])
     masses = np.empty(len(x))
     try:
-        if (
-            isinstance(bound, Likelihood)
-            and bound.implements("log_cdf")
-            and bound.implements("log_sf")
-        ):
+        if isinstance(bound, Likelihood) and all(map(bound.implements, ["log_cdf", "log_sf"])):
             masses[order] = tails.log_between(bound, edges[:-1], edges[1:])
         elif isinstance(bound, Prior) and bound.implements("log_mass"):
             # A widened axis may go on below the pole, where the prior is undefined.
@@ -90,6 +86,5 @@ def _from_cell_masses(prior: PriorSpec, grid: Grid, logs: Array) -> Array:
         place = grid.describe(logs == np.inf, grid.scope, prior.axes)
         raise BayesrunError(f"{prior.key}: {bound.kind} is infinite{place}, and {error}.") from None
     masses[np.isnan(masses)] = -np.inf
-    return grid.along(
-        axis.name, masses - (0 if dimension.volumes is None else np.log(dimension.volumes))
-    )
+    log_volumes = 0 if dimension.volumes is None else np.log(dimension.volumes)
+    return grid.along(axis.name, masses - log_volumes)

@@ -40,10 +40,9 @@ class Batch:
 
     def map(self, change: Callable[[Array], Array]) -> "Batch":
         columns, memory = map_arrays(change, self.columns), map_arrays(change, self.memory)
-        weights, origins, *statistics = map(change, (self.weights, self.origins, *self.statistics))
-        return Batch(
-            columns, memory, self.where, weights, origins, self.censored, tuple(statistics)
-        )
+        weights, origins = change(self.weights), change(self.origins)
+        statistics = tuple(map(change, self.statistics))
+        return Batch(columns, memory, self.where, weights, origins, self.censored, statistics)
 
 
 def distinct(columns: Collection[Array], count: int) -> tuple[Array, Array]:

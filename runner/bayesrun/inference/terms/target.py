@@ -8,9 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesrun.errors import BayesrunError
-from bayesrun.inference.core.factor import Factor, profile
-from bayesrun.inference.core.grid import Grid
-from bayesrun.inference.core.posterior import Posterior
+from bayesrun.inference.core import Factor, Grid, Posterior, profile
 from bayesrun.inference.terms.likelihood import TermLikelihood
 from bayesrun.inference.terms.prior import log_prior
 from bayesrun.inference.terms.rows import TermRows

@@ -7,8 +7,9 @@ import numpy as np
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError, suggest
 from bayesrun.expression.gaps import any_of
+from bayesrun.inference.core import Grid
 from bayesrun.inference.core.blocks import Tile, cut, sum_in_blocks
-from bayesrun.inference.core.grid import Grid, first_where
+from bayesrun.inference.core.grid import first_where
 from bayesrun.inference.terms.rows import TermRows, distinct
 from bayesrun.model.data import Data
 
