@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bayesrun.arrays import Array
+from bayesrun.inference.core.blocks import BLOCK, tiles
 from bayesrun.inference.core.factor import Factor, profile
 from bayesrun.inference.core.grid import Grid
 
@@ -22,7 +23,11 @@ class Peak:
     def release_factor(self) -> None:
         """Keeps just a mask of the tied cells, so that the only factor may be overwritten."""
         (factor,) = self._factors
-        self._factors = [Factor(factor.dimensions, self._tied([factor], factor.dimensions))]
+        highest, tied = factor.logs.max(), np.zeros(factor.logs.shape, dtype=bool)
+        for tile in tiles(tied.shape, BLOCK):
+            if (part := factor.logs[tile] >= highest - rounding_error(highest)).any():
+                tied[tile] = part  # Pages that stay untouched take no memory.
+        self._factors = [Factor(factor.dimensions, tied)]
 
     def _tied(self, factors: Sequence[Factor], axes: Collection[str]) -> Array:
         heights = profile(self._grid, factors, axes)

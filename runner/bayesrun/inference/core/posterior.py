@@ -48,10 +48,13 @@ class Posterior:
         self._density = merge([*likelihood, *prior], in_place=in_place)
         self.map = Peak(grid, self._density)
         """The hypotheses of highest posterior density."""
-        # The values of one huge axis take as much room as its table, which leaves none for a copy.
-        self._overwrites = in_place and [len(f.dimensions) for f in self._density] == [1]
+        self._overwrites = in_place and len(self._density) == 1
+        self._profiles: dict[str, Array] = {}
         if self._overwrites:
+            # The logs are about to become probabilities, which underflow far from the peak.
             self.map.release_factor()
+            shorter = [n for n, size in grid.sizes.items() if size < self._density[0].logs.size]
+            self._profiles = {name: factor.profile(grid, self._density, [name]) for name in shorter}
         self._mass = merge([*self._density, *factor.volumes(grid)], in_place=self._overwrites)
         self._table: Array | None = None
         self._marginals: dict[frozenset[str], Array] = {}
@@ -140,7 +143,8 @@ class Posterior:
 
     def profile(self, name: str) -> Array:
         """The highest log density at each cell of one dimension, up to a constant."""
-        heights = factor.profile(self.grid, self._density_at({}), [name])
+        if (heights := self._profiles.get(name)) is None:
+            heights = factor.profile(self.grid, self._density_at({}), [name])
         return np.broadcast_to(heights.ravel(), len(self.grid.dimension_of[name]))
 
     def reweighted(self, *log_weights: Array) -> "Posterior":

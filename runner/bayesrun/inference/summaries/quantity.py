@@ -57,9 +57,9 @@ class Quantity:
 
         def deviations(scope: Scope) -> list[Array]:
             gap = self._evaluate(scope) - centre
-            is_finite = np.isfinite(gap)
-            gap = gap if is_finite.all() else np.where(is_finite, gap, 0)
-            return [gap, np.abs(gap), gap**2, ~is_finite]
+            is_lost = ~np.isfinite(gap)
+            gap = np.where(is_lost, 0, gap) if is_lost.any() else gap
+            return [gap, np.abs(gap), gap**2, is_lost]
 
         # A derived value can be large enough to make up for any small mass.
         skip = NEGLIGIBLE**3 if self.is_axis else 0
