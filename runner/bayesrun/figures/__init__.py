@@ -1,29 +1,22 @@
 """Figures of runs and sweeps. matplotlib is imported only when one is drawn."""
 
-from collections.abc import Callable, Sequence
+import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesrun.errors import BayesrunError
-from bayesrun.figures.sweep.runs import SweepRun
+from bayesrun.figures.drawing import Chart, Line, Panel, Style, scales
+from bayesrun.figures.run import joint, posterior, prediction, progress
+from bayesrun.figures.sweep.overlay import posteriors_chart
+from bayesrun.figures.sweep.runs import SweepRun as SweepRun
+from bayesrun.figures.sweep.summaries import summaries_chart
+from bayesrun.inference.solution import Solution
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from bayesrun.figures.drawing.chart import Chart, Panel
-    from bayesrun.inference.solution import Solution
-
-__all__ = [
-    "RUN_FIGURES",
-    "SWEEP_FIGURES",
-    "SweepRun",
-    "figure",
-    "save_run_figure",
-    "save_sweep_figure",
-    "warm_up",
-]
 
 _HEADINGS = {
     "posterior": "prior and posterior",
@@ -32,11 +25,11 @@ _HEADINGS = {
     "prediction": "predictions",
     "scores": "average loss of each prediction (lower is better)",
 }
-RUN_FIGURES = tuple(_HEADINGS)
-SWEEP_FIGURES = ("posteriors", "summaries")
+_SWEEP_CHARTS = {"posteriors": posteriors_chart, "summaries": summaries_chart}
+RUN_FIGURES, SWEEP_FIGURES = tuple(_HEADINGS), tuple(_SWEEP_CHARTS)
 
 
-def save_run_figure(solution: "Solution", name: str, path: Path) -> None:
+def save_run_figure(solution: Solution, name: str, path: Path) -> None:
     """Writes nothing if the figure does not apply to the run."""
     from bayesrun.figures.drawing.png import save
 
@@ -44,7 +37,7 @@ def save_run_figure(solution: "Solution", name: str, path: Path) -> None:
         save(chart, path)
 
 
-def figure(solution: "Solution", name: str) -> "Figure":
+def figure(solution: Solution, name: str) -> "Figure":
     """A new Figure, the caller's to edit."""
     from bayesrun.figures.drawing.render import draw
 
@@ -54,32 +47,26 @@ def figure(solution: "Solution", name: str) -> "Figure":
     raise BayesrunError(f"This run has no figure {name!r}. Choose from: {available}.")
 
 
+@np.errstate(all="ignore")
 def save_sweep_figure(runs: Sequence[SweepRun], name: str, path: Path) -> None:
     """Writes nothing if the figure does not apply to the runs."""
     from bayesrun.figures.drawing.png import save
-    from bayesrun.figures.sweep.overlay import posteriors_chart
-    from bayesrun.figures.sweep.summaries import summaries_chart
 
-    with np.errstate(all="ignore"):
-        chart = {"posteriors": posteriors_chart, "summaries": summaries_chart}[name](runs)
-    if chart.panels:
+    if runs and (chart := _SWEEP_CHARTS[name](runs)).panels:
         save(chart, path)
 
 
 def warm_up() -> None:
     """Import matplotlib and load its fonts, so that forked workers need not."""
-    from bayesrun.figures.drawing.png import rehearse
-    from bayesrun.figures.run import joint, posterior, prediction, progress  # noqa: F401
+    from bayesrun.figures.drawing.png import save
 
-    rehearse()
+    scale, line = scales.Scale("x", 0, 1), Line([0, 1], [0, 1], Style("black", "x"))
+    save(Chart("x", [Panel(scale, scale, [line], "x")]), io.BytesIO())
 
 
 @np.errstate(all="ignore")
-def _chart(solution: "Solution", name: str) -> "Chart | None":
-    from bayesrun.figures.drawing.chart import Chart
-    from bayesrun.figures.run import joint, posterior, prediction, progress
-
-    describers: dict[str, Callable[[Solution], list[Panel]]] = {
+def _chart(solution: Solution, name: str) -> Chart | None:
+    describers = {
         "posterior": posterior.panels,
         "joint": joint.panels,
         "trace": progress.trace_panels,

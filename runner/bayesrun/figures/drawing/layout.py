@@ -1,9 +1,12 @@
 """Places a frame's parts, in pixels, from the widths of its text. No trial drawing is needed."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from bayesrun.figures.drawing.chart import Frame, PanelFrame, Style
+import numpy as np
+
+from bayesrun.figures.drawing import Chart, Heat, Panel, Style
 from bayesrun.figures.drawing.lettering import Lettering, fit
 from bayesrun.figures.drawing.scales import Scale
 from bayesrun.figures.drawing.ticks import tick_labels
@@ -11,9 +14,33 @@ from bayesrun.figures.drawing.ticks import tick_labels
 HEADING_SIZE, TITLE_SIZE, SMALL_SIZE = 15, 12.5, 11
 SLANT = 45
 EDGE = 14
-_MOST_TICKS = 9
+_MOST_PANELS, _MOST_TICKS = 16, 9
 _HEADING, _TITLE, _LINE, _LEGEND_ROW, _LEGEND_KEY = 44, 28, 17, 22, 62
 _LONGEST_NAME, _USUAL_NUMBER, _LEAST_HEIGHT = 150, 46, 180
+
+
+@dataclass(frozen=True)
+class PanelFrame:
+    x: Scale
+    y: Scale
+    legend: tuple[Style, ...]
+    has_title: bool
+
+
+@dataclass(frozen=True)
+class Frame:
+    """All of a chart but its marks and its panels' titles, which change from run to run."""
+
+    heading: str
+    panels: tuple[PanelFrame, ...]
+    legend: tuple[Style, ...]
+
+    def without_limits(self) -> "Frame":
+        def bare(scale: Scale) -> Scale:
+            return replace(scale, low=0, high=0, whole=False)
+
+        panels = (replace(panel, x=bare(panel.x), y=bare(panel.y)) for panel in self.panels)
+        return replace(self, panels=tuple(panels))
 
 
 @dataclass(frozen=True)
@@ -64,6 +91,28 @@ class Layout:
     legend: Legend
 
 
+def frame_of(chart: Chart) -> Frame:
+    """It has only the first panels of a chart with too many."""
+    heading, shown = chart.heading, chart.panels[:_MOST_PANELS]
+    if len(shown) < len(chart.panels):
+        heading += f" (the first {len(shown)} of {len(chart.panels)} panels)"
+    legends = [_labelled([panel]) for panel in shown]
+    shared = _labelled(shown) if chart.shares_legend or len(set(legends)) == 1 else ()
+    panels = (
+        PanelFrame(panel.x, panel.y, () if shared else legend, bool(panel.title))
+        for panel, legend in zip(shown, legends, strict=True)
+    )
+    return Frame(heading, tuple(panels), shared)
+
+
+def _labelled(panels: Sequence[Panel]) -> tuple[Style, ...]:
+    entries: dict[tuple[str, str], Style] = {}
+    for mark in (mark for panel in panels for mark in panel.marks):
+        if not isinstance(mark, Heat) and mark.style.label is not None:
+            entries.setdefault((mark.style.label, mark.style.colour), mark.style)
+    return tuple(entries.values())
+
+
 def lay_out(frame: Frame) -> Layout:
     count = len(frame.panels)
     columns = count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4
@@ -71,7 +120,7 @@ def lay_out(frame: Frame) -> Layout:
     width = 960 if count <= 2 else max(1280, 400 * columns)
     legend = _legend(frame.legend, width - 2 * EDGE)
     cell = (width - EDGE) // columns
-    y_ticks = [_y_ticks(panel.y, 6 if len(rows) == 1 else 5) for panel in frame.panels]
+    y_ticks = [_y_ticks(panel.y, 7 if len(rows) == 1 else 6) for panel in frame.panels]
     margins = [_margins(*pair, cell) for pair in zip(frame.panels, y_ticks, strict=True)]
     lefts = [max(left for left, _ in margins[i % columns :: columns]) for i in range(count)]
     widths = [cell - left - right for left, (_, right) in zip(lefts, margins, strict=True)]
@@ -108,11 +157,8 @@ def _margins(panel: PanelFrame, y_ticks: Ticks, cell: int) -> tuple[int, int]:
 
 
 def _number_ticks(scale: Scale, most: int) -> Ticks:
-    return Ticks(
-        most,
-        {},
-        max((fit(label, SMALL_SIZE).width for label in tick_labels(scale, most)), default=0),
-    )
+    widths = (fit(label, SMALL_SIZE).width for label in tick_labels(scale, most))
+    return Ticks(most, {}, max(widths, default=0))
 
 
 def _name_ticks(scale: Scale, most: int, longest: float, slanted: bool = False) -> Ticks:
@@ -122,7 +168,7 @@ def _name_ticks(scale: Scale, most: int, longest: float, slanted: bool = False) 
 
 
 def _y_ticks(scale: Scale, most: int) -> Ticks:
-    return _name_ticks(scale, 12, 110) if scale.names else _number_ticks(scale, most + 1)
+    return _name_ticks(scale, 12, 110) if scale.names else _number_ticks(scale, most)
 
 
 def _x_ticks(scale: Scale, room: float) -> Ticks:
@@ -145,9 +191,7 @@ def _legend(styles: tuple[Style, ...], room: float) -> Legend:
     for depth in range(1, len(labels) + 1):
         columns = math.ceil(len(labels) / depth)
         # matplotlib fills columns in turn, and makes the first ones the longer.
-        short, extra = divmod(len(labels), columns)
-        starts = [i * short + min(i, extra) for i in range(columns + 1)]
-        widths = (max(x.width for x in labels[starts[i] : starts[i + 1]]) for i in range(columns))
+        widths = map(max, np.array_split([label.width for label in labels], columns))
         if (width := sum(widths) + _LEGEND_KEY * columns - 18) <= room:
             return Legend(entries, columns, round(width))
     return Legend(entries, 1, round(room))

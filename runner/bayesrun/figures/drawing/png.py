@@ -4,59 +4,35 @@ Making a figure costs far more than drawing its ticks, and a sweep's runs often 
 Every image is built in the same three layers, so it cannot depend on what was drawn before.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import cast
+from typing import Any, BinaryIO
 
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
-from matplotlib.transforms import Transform
 from PIL import Image
 
 from bayesrun.arrays import Array
-from bayesrun.figures.drawing.chart import Chart, Frame, Line, Panel, Style
-from bayesrun.figures.drawing.colours import INK
-from bayesrun.figures.drawing.layout import Layout, lay_out
+from bayesrun.figures.drawing import Chart
+from bayesrun.figures.drawing.layout import Frame, Layout, frame_of, lay_out
 from bayesrun.figures.drawing.lettering import DPI
 from bayesrun.figures.drawing.render import artist_of, draw_frame, house_style, set_limits, title_of
-from bayesrun.figures.drawing.scales import Scale
 
 
-@dataclass(frozen=True)
-class _Backdrop:
-    figure: Figure
-    plan: Layout
-    pixels: Array
-    to_pixels: list[Transform]
-
-
-def save(chart: Chart, path: Path) -> None:
+def save(chart: Chart, file: Path | BinaryIO) -> None:
     with house_style():
-        Image.fromarray(_pixels(chart)).convert("RGB").save(path, "png", compress_level=1)
-
-
-def rehearse() -> None:
-    """Draw a little of everything, to fill matplotlib's caches."""
-    scale = Scale("x", 0, 1)
-    with house_style():
-        _pixels(Chart("x", [Panel(scale, scale, [Line([0, 1], [0, 1], Style(INK, "x"))], "x")]))
-
-
-def _pixels(chart: Chart) -> Array:
-    backdrop = _with_ticks(chart.frame())
-    figure, plan = backdrop.figure, backdrop.plan
-    renderer = _renderer(plan, backdrop.pixels)
-    for i, panel in enumerate(chart.shown):
-        marks = [artist_of(mark) for mark in panel.marks]
-        for artist in marks:
-            artist.set_transform(backdrop.to_pixels[i])
-            artist.set_clip_box(figure.axes[i].bbox)
-        for artist in (*marks, title_of(panel.title, plan.places[i])):
-            artist.set_figure(figure)
-            artist.draw(renderer)
-    return _buffer(renderer)
+        figure, plan, pixels, to_pixels = _with_ticks(frame_of(chart))
+        renderer = _renderer(plan, pixels)
+        for i, panel in enumerate(chart.panels[: len(plan.places)]):
+            marks = [artist_of(mark) for mark in panel.marks]
+            for artist in marks:
+                artist.set_transform(to_pixels[i])
+                artist.set_clip_box(figure.axes[i].bbox)
+            for artist in (*marks, title_of(panel.title, plan.places[i])):
+                artist.set_figure(figure)
+                artist.draw(renderer)
+    Image.fromarray(_buffer(renderer)).convert("RGB").save(file, "png", compress_level=1)
 
 
 def _buffer(renderer: RendererAgg) -> Array:
@@ -76,7 +52,8 @@ def _canvas(width: int, height: int) -> RendererAgg:
 
 
 @lru_cache(maxsize=24)
-def _with_ticks(frame: Frame) -> _Backdrop:
+def _with_ticks(frame: Frame) -> tuple[Figure, Layout, Array, list[Any]]:
+    """The list holds each panel's transform, since the next frame may move the figure's limits."""
     plan = lay_out(frame)
     figure, pixels = _without_ticks(frame.without_limits(), plan)
     set_limits(figure, frame, plan)
@@ -84,8 +61,8 @@ def _with_ticks(frame: Frame) -> _Backdrop:
     for axes in figure.axes:
         for artist in (axes.xaxis, axes.yaxis, *axes.spines.values()):
             artist.draw(renderer)
-    to_pixels = [cast(Transform, axes.transData.frozen()) for axes in figure.axes]
-    return _Backdrop(figure, plan, _buffer(renderer).copy(), to_pixels)
+    to_pixels = [axes.transData.frozen() for axes in figure.axes]
+    return figure, plan, _buffer(renderer).copy(), to_pixels
 
 
 @lru_cache(maxsize=12)

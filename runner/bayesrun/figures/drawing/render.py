@@ -1,7 +1,6 @@
 """Turns a chart into matplotlib's artists."""
 
 import io
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
@@ -12,8 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import Collection, LineCollection, QuadMesh
-from matplotlib.colors import Normalize
+from matplotlib.collections import LineCollection, QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
@@ -21,10 +19,9 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.ticker import NullLocator
 
-from bayesrun.figures.drawing import layout
-from bayesrun.figures.drawing.chart import Chart, Frame, Heat, Line, Mark, Style
+from bayesrun.figures.drawing import Chart, Heat, Line, Mark, Style, layout
 from bayesrun.figures.drawing.colours import GREY, INK
-from bayesrun.figures.drawing.layout import Layout, Legend, Place, Ticks
+from bayesrun.figures.drawing.layout import Frame, Layout, Legend, Place, Ticks
 from bayesrun.figures.drawing.lettering import DPI, FAMILY, fit
 from bayesrun.figures.drawing.scales import Scale
 from bayesrun.figures.drawing.ticks import ShortLabels, locator
@@ -70,27 +67,21 @@ class NotebookFigure(Figure):
 
 def draw(chart: Chart) -> Figure:
     with house_style():
-        frame = chart.frame()
+        frame = layout.frame_of(chart)
         plan = layout.lay_out(frame)
         figure = draw_frame(frame, plan)
         set_limits(figure, frame, plan)
-        for axes, panel, place in zip(figure.axes, chart.shown, plan.places, strict=True):
+        for axes, panel, place in zip(figure.axes, chart.panels, plan.places, strict=False):
             for artist in map(artist_of, panel.marks):
-                _add(axes, artist)
+                if isinstance(artist, Line2D):
+                    axes.add_line(artist)
+                else:
+                    axes.add_artist(artist)
             title = title_of(panel.title, place)
             pad = _TITLE_GAP * 72 / DPI
             font = title.get_fontproperties()
             axes.set_title(title.get_text(), pad=pad, font=font, parse_math=False)
     return figure
-
-
-def _add(axes: Axes, artist: Artist) -> None:
-    if isinstance(artist, Line2D):
-        axes.add_line(artist)
-    elif isinstance(artist, Collection):
-        axes.add_collection(artist, autolim=False)
-    else:
-        axes.add_artist(artist)
 
 
 def draw_frame(frame: Frame, plan: Layout) -> Figure:
@@ -152,7 +143,7 @@ def _add_legend(host: Axes | Figure, legend: Legend, anchor: tuple[float, float]
     if not legend.entries:
         return
     drawn = host.legend(
-        list(_keys(legend)),
+        [_key(style) for style, _ in legend.entries],
         ["-"] * len(legend.entries),
         loc="upper center",
         bbox_to_anchor=anchor,
@@ -171,12 +162,10 @@ def _add_legend(host: Axes | Figure, legend: Legend, anchor: tuple[float, float]
         text.update({"text": label.text, **label.font})
 
 
-def _keys(legend: Legend) -> Iterator[Artist]:
-    for style, _ in legend.entries:
-        if style.filled:
-            yield Patch(**_fill(style))
-        else:
-            yield artist_of(Line([], [], replace(style, alpha=max(style.alpha, 0.7))))
+def _key(style: Style) -> Artist:
+    if style.filled:
+        return Patch(**_fill(style))
+    return artist_of(Line([], [], replace(style, alpha=max(style.alpha, 0.7))))
 
 
 def _fill(style: Style) -> dict[str, Any]:
@@ -187,10 +176,8 @@ def artist_of(mark: Mark) -> Artist:
     """All have one z-order, so that marks are drawn in the order given."""
     if isinstance(mark, Heat):
         corners = np.stack(np.meshgrid(mark.x_edges, mark.y_edges), -1)
-        shades = {"cmap": "Blues", "norm": Normalize(0, 1)}
-        mesh = QuadMesh(corners, antialiased=False, zorder=2)
-        mesh.update({"array": mark.shares, **shades})
-        return mesh
+        shades: dict[str, Any] = {"array": mark.shares, "cmap": "Blues", "clim": (0, 1)}
+        return QuadMesh(corners, antialiased=False, zorder=2, **shades)
     style = mark.style
     stroke: dict[str, Any] = {"color": style.colour, "alpha": style.alpha, "label": style.label}
     stroke |= {"linewidth": style.width, "linestyle": style.dash if style.width else "none"}
@@ -207,7 +194,5 @@ def artist_of(mark: Mark) -> Artist:
 def title_of(title: str, place: Place) -> Text:
     """Placed in pixels."""
     fitted = fit(title, layout.TITLE_SIZE, place.width + 20, 9.5)
-    middle = place.left + place.width / 2
-    return Text(
-        middle, place.bottom + place.height + _TITLE_GAP, fitted.text, ha="center", **fitted.font
-    )
+    x, y = place.left + place.width / 2, place.bottom + place.height + _TITLE_GAP
+    return Text(x, y, fitted.text, ha="center", **fitted.font)

@@ -4,8 +4,7 @@ import numpy as np
 from contourpy import contour_generator
 
 from bayesrun.arrays import Array
-from bayesrun.figures.drawing import scales
-from bayesrun.figures.drawing.chart import Heat, Mark, Panel, Paths, Style, dots
+from bayesrun.figures.drawing import Heat, Mark, Panel, Paths, Style, dots, scales
 from bayesrun.figures.drawing.colours import RED
 from bayesrun.inference.core.grid import Axis
 from bayesrun.inference.solution import Solution
@@ -46,9 +45,8 @@ def _cells(axis: Axis) -> tuple[scales.Scale, Array]:
     count, log = len(axis.values), axis.spec.spacing == "log"
     if axis.spec.values and count <= MOST_LABELS:
         names = (show(axis.shown(i)) for i in range(count))
-        return scales.categories(axis.name, names, len(axis.spec.values)), np.arange(
-            count + 1
-        ) - 0.5
+        scale = scales.categories(axis.name, names, len(axis.spec.values))
+        return scale, np.arange(count + 1) - 0.5
     at = np.log(axis.values) if log else axis.values
     gaps = np.diff(at) / 2 if count > 1 else np.array([0.5])
     edges = np.concatenate([at[:1] - gaps[0], at[:-1] + gaps[: count - 1], at[-1:] + gaps[-1]])

@@ -1,6 +1,6 @@
 """The next observation under the three rules, beside the data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,27 +8,16 @@ from numpy.typing import ArrayLike
 
 from bayesrun import result_text
 from bayesrun.arrays import Array, Arrays
-from bayesrun.figures.drawing import scales
-from bayesrun.figures.drawing.chart import (
-    RULE_STYLES,
-    Line,
-    Mark,
-    Panel,
-    Style,
-    bars,
-    dots,
-    grouped_bars,
-)
+from bayesrun.figures.curves import label_scale
+from bayesrun.figures.drawing import Line, Mark, Panel, Style, bars, dots, scales
 from bayesrun.figures.drawing.colours import GREY, INK, PALE
-from bayesrun.figures.run import regression
+from bayesrun.figures.run import RULE_STYLES, regression
 from bayesrun.figures.run.observed import Observed, by_observed, covariates, observed, survival
-from bayesrun.figures.run.posterior import label_scale
 from bayesrun.inference.core.sums import spread
 from bayesrun.inference.prediction.next_row import predicting_terms
 from bayesrun.inference.prediction.predictive import ROUGH_CELLS, Predictive
 from bayesrun.inference.solution import Solution
 from bayesrun.inference.summaries.curve import MOST_BARS
-from bayesrun.inference.terms.rows import TermRows
 from bayesrun.text import show
 
 _POINTS, _FEWEST_FOR_BARS, _MOST_GROUPED = 160, 15, 8
@@ -50,75 +39,59 @@ def panels(solution: Solution) -> list[Panel]:
             given = {n: solution.next_row[n] for n in columns if n in solution.next_row}
             is_alike = is_steady and given == like_data
             seen = observed(terms) if is_alike else _NOTHING
-            found += _next_panel(solution, solution.predictives, seen, given)
+            found.append(_next_panel(solution, solution.predictives, seen, given))
             if is_alike:
                 continue
-        if is_steady and (panel := _repeat_panel(solution, terms, like_data)):
-            found += panel
+        # Where all rows share their columns, another such row needs no `given`.
+        usable = predicting_terms(terms, like_data) if is_steady else []
+        if usable and (repeat := solution.predict(usable, like_data, ROUGH_CELLS)):
+            found.append(_next_panel(solution, {"bayes": repeat}, observed(terms), like_data))
         elif columns:
             found += regression.panels(solution, name, terms)
     return found
 
 
-def _repeat_panel(solution: Solution, terms: Sequence[TermRows], columns: Arrays) -> list[Panel]:
-    """Where all rows share their columns, another such row needs no `given`."""
-    usable = predicting_terms(terms, columns)
-    bayes = solution.predict(usable, columns, ROUGH_CELLS) if usable else None
-    return _next_panel(solution, {"bayes": bayes}, observed(terms), columns) if bayes else []
-
-
 def _next_panel(
     solution: Solution, by_rule: Mapping[str, Predictive], seen: Observed, given: Arrays
-) -> list[Panel]:
+) -> Panel:
     bayes, level = by_rule["bayes"], solution.model.outline.level
-    terms, term = bayes.terms, bayes.terms[0].term
-    name = "value" if term.options.between else terms[0].observes
+    term = bayes.terms[0].term
+    name = "value" if term.options.between else bayes.terms[0].observes
     name = "observation" if name == "x" else name
     settings = ", ".join(f"{n} = {solution.data.show(n, float(v))}" for n, v in given.items())
     title = f"next {name}" + f" at {settings}" * bool(given)
     if term.family.outcomes() or term.family.parts():
-        return [_outcome_panel(solution, terms[0], by_rule, seen, name, title)]
+        return _outcome_panel(solution, by_rule, seen, name, title)
     ends = np.array([bayes.means["mean"]] * 2)
-    if bayes.has_cdf:
-        is_next = len(by_rule) > 1
-        ends = (
-            np.array(solution.predictions["bayes"]["interval"])
-            if is_next
-            else bayes.interval(level)
-        )
-    x = _outcome_scale(name, terms, ends, seen, bayes)
+    if bayes.has_cdf and by_rule is solution.predictives:
+        ends = np.array(solution.predictions["bayes"]["interval"])
+    elif bayes.has_cdf:
+        ends = bayes.interval(level)
+    x = _outcome_scale(name, ends, seen, bayes)
     if bayes.has_cdf and not (bayes.is_discrete and x.high - x.low <= 1):
         shown = [end if np.isfinite(end) else None for end in ends.tolist()]
         interval = result_text.interval_text(shown, scales.digits_for(ends))
-        title += (
-            f": {interval} ({show(100 * level)}%)"
-            if given
-            else f": {show(100 * level)}% interval {interval}"
-        )
+        percent = f"{show(100 * level)}%"
+        title += f": {interval} ({percent})" if given else f": {percent} interval {interval}"
     at = np.linspace(x.low, x.high, _POINTS)
     if bayes.is_discrete:
         at = np.unique(at.round())
     if seen.censored.any() and bayes.has_cdf:
         lines = [Line(at, 1 - m.rough.cdf(at), RULE_STYLES[rule]) for rule, m in by_rule.items()]
         y = scales.chances("probability of a higher value")
-        return [Panel(x, y, [*_survival_marks(seen, x), *lines], title)]
+        return Panel(x, y, [*_survival_marks(seen, x), *lines], title)
     if term.remembers and len(at) > MOST_BARS:
         at = np.setdiff1d(at, seen.parts[0])  # Each value already drawn would be a notch.
     seen = _NOTHING if seen.censored.any() else seen
     if bayes.is_discrete and len(at) <= _MOST_GROUPED:
-        return [_count_panel(by_rule, seen, name, at, title)]
-    return [_density_panel(by_rule, seen, x, at, title)]
+        return _count_panel(by_rule, seen, name, at, title)
+    return _density_panel(by_rule, seen, x, at, title)
 
 
 def _outcome_panel(
-    solution: Solution,
-    rows: TermRows,
-    by_rule: Mapping[str, Predictive],
-    seen: Observed,
-    name: str,
-    title: str,
+    solution: Solution, by_rule: Mapping[str, Predictive], seen: Observed, name: str, title: str
 ) -> Panel:
-    has_labels = bool(rows.term.family.outcomes())
+    has_labels = bool(by_rule["bayes"].terms[0].term.family.outcomes())
     bayes = {key: float(mean) for key, mean in by_rule["bayes"].means.items()}
     x = label_scale(name if has_labels else "part", bayes)
     # A vector's expected counts become shares, since its rows may differ in size.
@@ -134,7 +107,7 @@ def _outcome_panel(
         ]
         total = seen.weights @ (np.ones(len(seen.rows)) if has_labels else sum(seen.parts))
         groups.insert(0, ([seen.weights @ part / total for part in parts], _SHARES))
-    return _grouped(x, groups, title)
+    return Panel.of_bars(x, groups, title)
 
 
 def _count_panel(
@@ -144,24 +117,17 @@ def _count_panel(
     if len(seen.rows):
         shares = (at[:, None] == seen.parts[0]) @ seen.weights / seen.weights.sum()
         groups.insert(0, (shares, _SHARES))
-    return _grouped(scales.categories(name, map(show, at.tolist())), groups, title)
+    return Panel.of_bars(scales.categories(name, map(show, at.tolist())), groups, title)
 
 
-def _grouped(x: scales.Scale, groups: Sequence[tuple[ArrayLike, Style]], title: str) -> Panel:
-    y = scales.heights("probability", np.nanmax([np.asarray(heights) for heights, _ in groups]))
-    return Panel(x, y, grouped_bars(np.arange(len(x.names)), groups, 0.8), title)
-
-
-def _outcome_scale(
-    name: str, terms: Sequence[TermRows], interval: Array, seen: Observed, bayes: Predictive
-) -> scales.Scale:
+def _outcome_scale(name: str, interval: Array, seen: Observed, bayes: Predictive) -> scales.Scale:
     """The predicted interval and half as much again each way, with all but stray data."""
     values, reach = seen.parts[0], np.ptp(interval) / 2 + bayes.is_discrete
     ends = [interval[0] - reach, interval[1] + reach]
     if len(values):
         stray = 0.02 if len(values) > 50 else 0
         ends += list(np.quantile(values, [stray, 1 - stray], method="nearest"))
-    supports = [rows.term.family.support for rows in terms]
+    supports = [rows.term.family.support for rows in bayes.terms]
     low, high = min(s.low for s in supports), max(s.high for s in supports)
     # The parameters, too, can rule out negative values, as for serial numbers.
     if low < 0 and bayes.has_cdf and not bayes.rough.cdf(np.array([-1e-300])).any():

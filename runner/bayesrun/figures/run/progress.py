@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from bayesrun.arrays import Array
-from bayesrun.figures.drawing import scales
-from bayesrun.figures.drawing.chart import RULE_STYLES, Line, Mark, Panel, Style, band
+from bayesrun.figures.curves import likeliest
+from bayesrun.figures.drawing import Line, Mark, Panel, Style, band, scales
 from bayesrun.figures.drawing.colours import BLUE, GREY, PALETTE
-from bayesrun.figures.run.posterior import likeliest
+from bayesrun.figures.run import RULE_STYLES
 from bayesrun.inference.core.grid import Axis
 from bayesrun.inference.core.sums import spread
+from bayesrun.inference.sequential.scores import Scores
 from bayesrun.inference.sequential.trace import MOST_VALUES
 from bayesrun.inference.solution import Solution
 from bayesrun.text import show
@@ -107,17 +108,16 @@ def score_panels(solution: Solution) -> list[Panel]:
             lines.append(_line(steps, mean, style))
         lines.append(band([], [], [], Style(GREY, "±2 standard errors", alpha=0.25)))
         y = scales.spanning(_SCORE_TITLES[score], *ends)
-        panels.append(Panel(x, y, bands + lines, _score_title(solution, score)))
+        title = _score_title(solution.scores, score, simulation.histories)
+        panels.append(Panel(x, y, bands + lines, title))
     return panels
 
 
-def _score_title(solution: Solution, score: str) -> str:
+def _score_title(scores: Scores, score: str, histories: int) -> str:
     """A rule's finite losses flatter it if it also ruled out what happened, so that is said."""
-    assert solution.model.simulation
-    assert solution.scores
-    shares = {rule: its["impossible"] for rule, its in solution.scores.by_rule.items()}
+    shares = {rule: its["impossible"] for rule, its in scores.by_rule.items()}
     if score != "log_loss" or not any(shares.values()):
-        return f"mean of {solution.model.simulation.histories:,} histories"
+        return f"mean of {histories:,} histories"
     names = {"bayes": "Bayes", "map": "MAP", "ml": "ML"}
     failed = [f"{names[rule]} {show(100 * share, 3)}%" for rule, share in shares.items() if share]
     return f"histories with infinite loss: {', '.join(failed)}"

@@ -7,8 +7,7 @@ import numpy as np
 
 from bayesrun import times
 from bayesrun.arrays import Array
-from bayesrun.figures.drawing import scales
-from bayesrun.figures.drawing.chart import Line, Mark, Panel, Style, band, dots, whiskers
+from bayesrun.figures.drawing import Line, Mark, Panel, Style, band, dots, scales, whiskers
 from bayesrun.figures.drawing.colours import BLUE, INK, RED
 from bayesrun.figures.run.observed import Observed, covariates, observed
 from bayesrun.inference.core.sums import spread
@@ -48,7 +47,7 @@ def panels(solution: Solution, name: str, terms: Sequence[TermRows]) -> list[Pan
         return _panels(solution, name, terms, seen)
     found = []
     for group, first in enumerate(firsts):
-        title = ", ".join(f"{n} = {_text(solution, n, columns[n][first])}" for n in grouping)
+        title = ", ".join(f"{n} = {solution.data.text(n, columns[n][first], 6)}" for n in grouping)
         own = _panels(solution, name, terms, seen.take(groups == group))
         found += [replace(panel, title=title) for panel in own]
     return found
@@ -112,7 +111,7 @@ def _course(solution: Solution, terms: Sequence[TermRows], rows: Array) -> _Cour
     if _is_grouped(columns, grouping):
         shown = grouping or list(columns)
         firsts = firsts[:_MOST_GROUPS]
-        names = [", ".join(_text(solution, n, columns[n][i]) for n in shown) for i in firsts]
+        names = [", ".join(solution.data.text(n, columns[n][i], 6) for n in shown) for i in firsts]
         # Points of one group stand side by side, so that equal values can be counted.
         jitter = (np.arange(len(rows)) * 0.618034 % 1 - 0.5) * 0.3 * (len(rows) > len(firsts))
         note = f" (the first {len(firsts)})" * bool(groups.max() >= len(firsts))
@@ -138,10 +137,6 @@ def _course(solution: Solution, terms: Sequence[TermRows], rows: Array) -> _Cour
         at[name] = between
     scale = scales.spanning(title, drawn[is_placed], whole=whole)
     return _Course(scale, (at[name] - origin) / unit, at, drawn, is_smooth)
-
-
-def _text(solution: Solution, name: str, value: float) -> str:
-    return solution.data.text(name, value, 6)
 
 
 def _on_a_scale(solution: Solution, name: str, x: Array) -> tuple[str, float, float]:

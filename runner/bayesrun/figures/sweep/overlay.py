@@ -6,20 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from bayesrun import result_text
-from bayesrun.figures.drawing import scales
-from bayesrun.figures.drawing.chart import (
-    Chart,
-    Line,
-    Mark,
-    Panel,
-    Paths,
-    Style,
-    dots,
-    grouped_bars,
-)
+from bayesrun.figures.curves import chances_of, height_title, highest_chances, label_scale, plotted
+from bayesrun.figures.drawing import Chart, Line, Mark, Panel, Paths, Style, dots, scales
 from bayesrun.figures.drawing.colours import GREY, PALETTE, shade
-from bayesrun.figures.run.posterior import chances_of, height_title, label_scale, plotted
-from bayesrun.figures.sweep.runs import SweepRun, by_influence, highest_chances, settings_of
+from bayesrun.figures.sweep.runs import SweepRun, by_influence, settings_of
 from bayesrun.inference.core.sums import spread
 from bayesrun.inference.summaries.curve import MOST_BARS, Curve
 
@@ -29,8 +19,6 @@ _Groups = dict[Style, list[Curve]]
 
 
 def posteriors_chart(runs: Sequence[SweepRun]) -> Chart:
-    if not runs:
-        return Chart("", [])
     styles, legend, note = _styles(runs)
     quantities: dict[tuple[str, str, bool], _Groups] = {}
     for run, style in zip(runs, styles, strict=True):
@@ -91,8 +79,7 @@ def _number_panel(name: str, groups: _Groups) -> Panel:
 
 def _label_panel(name: str, groups: _Groups) -> Panel:
     tables = {style: [chances_of(line) for line in group] for style, group in groups.items()}
-    highest = highest_chances(table for group in tables.values() for table in group)
-    x = label_scale(name, highest)
+    x = label_scale(name, highest_chances(table for group in tables.values() for table in group))
     at = np.arange(len(x.names))
     chances = {
         style: np.array([[table.get(label, np.nan) for label in x.names] for table in group])
@@ -100,8 +87,7 @@ def _label_panel(name: str, groups: _Groups) -> Panel:
     }
     count = sum(map(len, chances.values()))
     if count == len(chances) <= len(PALETTE):
-        marks = grouped_bars(at, [(rows[0], style) for style, rows in chances.items()], 0.8)
-        return Panel(x, scales.heights("probability", max(highest.values())), marks)
+        return Panel.of_bars(x, [(rows[0], style) for style, rows in chances.items()])
     marks, done = [], 0
     for style, rows in chances.items():
         offsets = (done + np.arange(len(rows)) + 0.5) / count * 0.8 - 0.4

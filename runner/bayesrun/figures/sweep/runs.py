@@ -1,6 +1,6 @@
 """A sweep's runs, and the settings that tell them apart."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,17 +36,15 @@ class Setting:
 def settings_of(runs: Sequence[SweepRun]) -> list[Setting]:
     """Those that vary. If they leave some run out, the runs' names serve as one more."""
     keys = dict.fromkeys(key for run in runs for key in run.settings)
-    found = [
-        _setting(key, {i: r.settings[key] for i, r in enumerate(runs) if key in r.settings}, runs)
-        for key in keys
-    ]
+    found = [_setting(key, runs) for key in keys]
     found = [setting for setting in found if len(setting.names) > 1]
     if not found or (np.max([setting.codes for setting in found], 0) < 0).any():
         found.append(Setting("run", [run.name for run in runs], None, np.arange(len(runs))))
     return found
 
 
-def _setting(key: str, values: dict[int, Any], runs: Sequence[SweepRun]) -> Setting:
+def _setting(key: str, runs: Sequence[SweepRun]) -> Setting:
+    values = {i: run.settings[key] for i, run in enumerate(runs) if key in run.settings}
     texts = {i: show(value, 12) for i, value in values.items()}
     distinct = {texts[i]: value for i, value in values.items()}
     numbers = None
@@ -56,14 +54,6 @@ def _setting(key: str, values: dict[int, Any], runs: Sequence[SweepRun]) -> Sett
     places = {text: i for i, text in enumerate(distinct)}
     codes = np.array([places[texts[i]] if i in texts else -1 for i in range(len(runs))])
     return Setting(key, list(distinct), numbers, codes)
-
-
-def highest_chances(tables: Iterable[dict[str, float]]) -> dict[str, float]:
-    """Each label's highest probability in any run."""
-    highest: dict[str, float] = {}
-    for table in tables:
-        highest |= {label: max(p, highest.get(label, 0)) for label, p in table.items()}
-    return highest
 
 
 def by_influence(settings: Sequence[Setting], runs: Sequence[SweepRun]) -> list[Setting]:

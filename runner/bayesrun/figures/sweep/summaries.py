@@ -7,25 +7,16 @@ import numpy as np
 
 from bayesrun import result_text
 from bayesrun.arrays import Array
-from bayesrun.figures.drawing import scales
-from bayesrun.figures.drawing.chart import Chart, Line, Mark, Panel, Style, dots, whiskers
+from bayesrun.figures.curves import chances_of, highest_chances, likeliest
+from bayesrun.figures.drawing import Chart, Line, Mark, Panel, Style, dots, scales, whiskers
 from bayesrun.figures.drawing.colours import BLUE, GREY, PALETTE
-from bayesrun.figures.run.posterior import chances_of, likeliest
-from bayesrun.figures.sweep.runs import (
-    Setting,
-    SweepRun,
-    by_influence,
-    highest_chances,
-    settings_of,
-)
+from bayesrun.figures.sweep.runs import Setting, SweepRun, by_influence, settings_of
 from bayesrun.text import show
 
 _MOST_SERIES, _MOST_SPACED_EVENLY = 6, 8
 
 
 def summaries_chart(runs: Sequence[SweepRun]) -> Chart:
-    if not runs:
-        return Chart("", [])
     settings = by_influence(settings_of(runs), runs)
     quantities: dict[tuple[str, bool], list[int]] = {}
     for i, run in enumerate(runs):
@@ -55,34 +46,29 @@ def _positions(setting: Setting, own: Array) -> tuple[scales.Scale, Array]:
     return scales.spanning(setting.key, numbers, log=bool(log), whole=whole), numbers[places]
 
 
-def _fanned(scale: scales.Scale, x: Array, room: float) -> Array:
-    """Runs in one category stand side by side, in their order."""
-    fanned = x.astype(float)
-    for place in np.unique(x) if scale.names else ():
-        count = np.count_nonzero(x == place)
-        fanned[x == place] += (np.arange(count) - (count - 1) / 2) * min(room / count, 0.08)
-    return fanned
+def _spread_out(scale: scales.Scale, places: Array, index: int, count: int) -> tuple[Array, Array]:
+    """Where one of `count` series stands in each category, and its runs there, side by side."""
+    if not scale.names:
+        return places, places
+    x = places + (index - (count - 1) / 2) * min(0.14, 0.6 / count)
+    fanned = x.copy()
+    for place, runs in zip(*np.unique(x, return_counts=True), strict=True):
+        fanned[x == place] += (np.arange(runs) - (runs - 1) / 2) * min(0.5 / count / runs, 0.08)
+    return x, fanned
 
 
 def _series(
-    x: Array, fanned: Array, y: Array, style: Style, crowd: int, is_joined: bool
+    x: Array, fanned: Array, y: Array, style: Style, crowd: int, setting: Setting
 ) -> list[Mark]:
     """A dot for each run, and a line through the average of those that share an x."""
     size, alpha = (7, 1) if crowd <= 40 else (4.5, 0.7) if crowd <= 300 else (3, 0.45)
     marks: list[Mark] = [dots(fanned, y, replace(style, size=size, alpha=alpha))]
-    if is_joined and (known := np.isfinite(y)).any():
+    is_ordered = setting.numbers is not None and not setting.key.endswith("seed")
+    if is_ordered and (known := np.isfinite(y)).any():
         places, groups = np.unique(x[known], return_inverse=True)
         averages = np.bincount(groups, y[known]) / np.bincount(groups)
         marks.append(Line(places, averages, replace(style, label=None, width=1.6)))
     return marks
-
-
-def _is_ordered(setting: Setting) -> bool:
-    return setting.numbers is not None and not setting.key.endswith("seed")
-
-
-def _dodge(scale: scales.Scale, index: int, count: int) -> float:
-    return (index - (count - 1) / 2) * min(0.14, 0.6 / count) if scale.names else 0
 
 
 def _label_panel(name: str, runs: Sequence[SweepRun], own: Array, setting: Setting) -> Panel:
@@ -92,16 +78,9 @@ def _label_panel(name: str, runs: Sequence[SweepRun], own: Array, setting: Setti
     scale, places = _positions(setting, own)
     marks = []
     for i, label in enumerate(labels):
-        x = places + _dodge(scale, i, len(labels))
+        x, fanned = _spread_out(scale, places, i, len(labels))
         y = np.array([table.get(label, np.nan) for table in tables])
-        marks += _series(
-            x,
-            _fanned(scale, x, 0.5 / len(labels)),
-            y,
-            Style(PALETTE[i], label),
-            len(own),
-            _is_ordered(setting),
-        )
+        marks += _series(x, fanned, y, Style(PALETTE[i], label), len(own), setting)
     title = name + scales.left_out(len(labels), len(highest))
     return Panel(scale, scales.chances("posterior probability"), marks, title)
 
@@ -123,15 +102,14 @@ def _number_panel(
         if second:
             value = second.names[code] if code >= 0 else "not set"
             style = Style(PALETTE[code], f"{second.key.rpartition('.')[2]} = {value}")
-        x = places[of] + _dodge(scale, i, len(series))
-        fanned = _fanned(scale, x, 0.5 / len(series))
+        x, fanned = _spread_out(scale, places[of], i, len(series))
         # However many intervals fall on one another, the dots must stand out from them.
         overlap = max(len(x) / len(np.unique(fanned)), len(own) / 100, 1)
         faint = Style(
             style.colour, width=2 if len(own) <= 40 else 1, alpha=max(0.45 / overlap, 0.02)
         )
         intervals.append(whiskers(fanned, low[of], high[of], faint))
-        centres += _series(x, fanned, mean[of], style, len(own), _is_ordered(setting))
+        centres += _series(x, fanned, mean[of], style, len(own), setting)
         if (lacking := np.isnan(mean[of])).any():
             cross = Style(style.colour, marker="x")
             centres.append(dots(fanned[lacking], median[of][lacking], cross))
@@ -141,8 +119,7 @@ def _number_panel(
         return Panel(scale, scales.chances("probability"), centres, name)
     levels = {runs[i].result.get("level", 0.9) for i in own}
     percent = f"{show(100 * levels.pop())}% " if len(levels) == 1 else ""
-    log = np.nanmin(low, initial=np.inf) > 0 and np.nanmax(high, initial=0) > 100 * np.nanmin(
-        median, initial=np.inf
-    )
+    is_positive = np.nanmin(low, initial=np.inf) > 0
+    log = is_positive and np.nanmax(high, initial=0) > 100 * np.nanmin(median, initial=np.inf)
     y = scales.spanning(name, mean, median, low, high, log=bool(log))
     return Panel(scale, y, intervals + centres, f"mean and {percent}interval")
