@@ -113,11 +113,23 @@ def test_a_character_that_no_font_has_is_spelt_out():
     ("scale", "labels"),
     [
         (Scale("", 0, 0.3), ["0.0", "0.1", "0.2", "0.3"]),
+        (Scale("", 0, 1, whole=True), ["0", "1"]),
         (Scale("", 0, 2, whole=True), ["0", "1", "2"]),
         (Scale("", 0, 4e12), ["0", "1e12", "2e12", "3e12", "4e12"]),
         (Scale("", 1e9, 1e9 + 2, whole=True), ["1000000000", "1000000001", "1000000002"]),
         (Scale("", 0.5, 2000, log=True), ["1", "10", "100", "1000"]),
+        (Scale("", 0.023, 0.7, log=True), ["0.05", "0.1", "0.2", "0.5"]),
+        (Scale("", 0.012, 0.6, log=True), ["0.02", "0.05", "0.1", "0.2", "0.5"]),
+        (Scale("", -0.199, -0.194), [f"\N{MINUS SIGN}0.19{i}" for i in range(9, 3, -1)]),
     ],
 )
 def test_tick_labels(scale, labels):
     assert tick_labels(scale, 5) == labels
+
+
+@pytest.mark.parametrize("most", [3, 6, 9])
+def test_a_log_scale_of_any_length_has_enough_ticks_and_no_more(most):
+    for decades in np.arange(1, 30.5, 0.5):
+        for low in (1, 0.023, 7e-9):
+            labels = tick_labels(Scale("", low, low * 10**decades, log=True), most)
+            assert 2 <= len(labels) <= most, (low, decades)

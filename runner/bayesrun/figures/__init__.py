@@ -29,6 +29,7 @@ _SWEEP_CHARTS = {"posteriors": posteriors_chart, "summaries": summaries_chart}
 RUN_FIGURES, SWEEP_FIGURES = tuple(_HEADINGS), tuple(_SWEEP_CHARTS)
 
 
+@np.errstate(all="ignore")
 def save_run_figure(solution: Solution, name: str, path: Path) -> None:
     """Writes nothing if the figure does not apply to the run."""
     from bayesrun.figures.drawing.png import save

@@ -8,20 +8,34 @@ from matplotlib.ticker import Formatter, Locator, LogLocator, MaxNLocator
 
 from bayesrun.figures.drawing.scales import Scale
 
+_ROUNDING = 1e-9
+
+
+class _RoundSteps(MaxNLocator):
+    """A limit such as 6 * 0.2 lies a hair past 1.2, which must not cost half the ticks."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        return super().tick_values(vmin, vmax - _ROUNDING * (vmax - vmin))
+
 
 def locator(scale: Scale, most: int) -> Locator:
-    decades = abs(math.log10(scale.high) - math.log10(scale.low)) if scale.log else 0
-    if decades < 0.9:
-        return MaxNLocator(most, steps=[1, 2, 5, 10], integer=scale.whole, min_n_ticks=1)
-    subs = next((subs for subs in ((1, 2, 5), (1, 3)) if len(subs) * decades < most), (1,))
-    return LogLocator(subs=subs, numticks=most if len(subs) == 1 else 99)
+    if not scale.log or scale.high <= 8 * scale.low:
+        return _RoundSteps(most, steps=[1, 2, 5, 10], integer=scale.whole, min_n_ticks=1)
+    for subs in ((1, 2, 5), (1, 3)):
+        if 1 < len(_inside(scale, found := LogLocator(subs=subs, numticks=99))) <= most:
+            return found
+    return LogLocator(numticks=most)
 
 
 def tick_labels(scale: Scale, most: int) -> list[str]:
-    slack = 0 if scale.log else 1e-9 * (scale.high - scale.low)
-    values = locator(scale, most).tick_values(scale.low, scale.high)
-    inside = [v for v in values if scale.low - slack <= v <= scale.high + slack]
-    return ShortLabels(scale.log).format_ticks(inside)
+    return ShortLabels(scale.log).format_ticks(_inside(scale, locator(scale, most)))
+
+
+def _inside(scale: Scale, locator: Locator) -> list[float]:
+    """A locator also offers ticks beyond the limits."""
+    below, above = (scale.low, scale.high) if scale.log else (scale.high - scale.low,) * 2
+    low, high = scale.low - _ROUNDING * below, scale.high + _ROUNDING * above
+    return [tick for tick in locator.tick_values(scale.low, scale.high) if low <= tick <= high]
 
 
 @dataclass(eq=False)
