@@ -9,8 +9,8 @@ import numpy as np
 from bayesrun.arrays import Array, Arrays
 from bayesrun.inference.checks import Finding
 from bayesrun.inference.core import Posterior
-from bayesrun.inference.prediction.next_row import mixture
-from bayesrun.inference.prediction.predictive import Predictive
+from bayesrun.inference.prediction.next_row import mixture, predicting_terms
+from bayesrun.inference.prediction.predictive import ROUGH_CELLS, Predictive
 from bayesrun.inference.sequential.scores import Scores
 from bayesrun.inference.sequential.trace import trace
 from bayesrun.inference.summaries.pairs import Pair, pairs
@@ -67,6 +67,11 @@ class Solution:
         most = 0 if is_large or self.chosen_ranges else _CHEAP_CELLS
         found = quantities(self.model, target.posterior(grid))
         return {name: q for name, q in found.items() if q.is_axis or q.cells <= most}
+
+    def predict_one(self, terms: Sequence[TermRows], row: Arrays) -> Predictive | None:
+        """Roughly, by those of the terms that apply to such a row."""
+        terms = predicting_terms(terms, row)
+        return self.predict(terms, row, ROUGH_CELLS) if terms else None
 
     def predict(self, terms: Sequence[TermRows], columns: Arrays, cells: int) -> Predictive | None:
         """The posterior predictive of rows with these columns, from at most so many cells."""

@@ -14,8 +14,7 @@ from bayesrun.figures.drawing.colours import GREY, INK, PALE
 from bayesrun.figures.run import RULE_STYLES, regression
 from bayesrun.figures.run.observed import Observed, by_observed, covariates, observed, survival
 from bayesrun.inference.core.sums import spread
-from bayesrun.inference.prediction.next_row import predicting_terms
-from bayesrun.inference.prediction.predictive import ROUGH_CELLS, Predictive
+from bayesrun.inference.prediction.predictive import Predictive
 from bayesrun.inference.solution import Solution
 from bayesrun.inference.summaries.curve import MOST_BARS
 from bayesrun.text import show
@@ -43,8 +42,7 @@ def panels(solution: Solution) -> list[Panel]:
             if is_alike:
                 continue
         # Where all rows share their columns, another such row needs no `given`.
-        usable = predicting_terms(terms, like_data) if is_steady else []
-        if usable and (repeat := solution.predict(usable, like_data, ROUGH_CELLS)):
+        if is_steady and (repeat := solution.predict_one(terms, like_data)):
             found.append(_next_panel(solution, {"bayes": repeat}, observed(terms), like_data))
         elif columns:
             found += regression.panels(solution, name, terms)
