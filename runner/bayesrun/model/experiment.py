@@ -50,6 +50,17 @@ class TermSpec:
     left_out: tuple[str, ...]
     """Parameters that the file did not give, which an axis or column may yet supply."""
 
+    @property
+    def chosen(self) -> list[str]:
+        """Those of the family's alternatives, such as a rate or a mean, that the file gave."""
+        return [name for name in self.family.alternatives if getattr(self.family, name) is not None]
+
+    @property
+    def unfilled(self) -> list[str]:
+        """The parameters left out, but for the alternatives to one that was chosen."""
+        ruled_out = self.family.alternatives if self.chosen else ()
+        return [name for name in self.left_out if name not in ruled_out]
+
 
 @dataclass(frozen=True)
 class Experiment:

@@ -48,33 +48,57 @@ class Term:
 
 
 def complete(spec: TermSpec, axes: Collection[str], columns: Columns, problems: Problems) -> Term:
+    """Fills in what was observed, and the axis or column behind each parameter left out."""
     family, options = spec.family, spec.options
     written = options.between or options.observed or named(columns.bare_name)
     observed = tuple(written) if isinstance(written, list) else (written,)
-    chosen = {name for name in family.alternatives if getattr(family, name) is not None}
-    unfilled = [name for name in spec.left_out if not (chosen and name in family.alternatives)]
+    implied = {name: name for name in _with_a_namesake(spec.unfilled, axes, columns, observed)}
+    implied |= _only_axis_as_first_parameter(spec, axes, implied)
+    _check_parameters(spec, axes, implied, problems)
+    ranges = parameter_fields(type(family))
+    filled = {name: Parameter(named(source), ranges[name]) for name, source in implied.items()}
+    return Term(spec.key, family.model_copy(update=filled), observed, options)
+
+
+def _with_a_namesake(
+    names: list[str], axes: Collection[str], columns: Columns, observed: tuple[Expression, ...]
+) -> list[str]:
+    """Those that are also the name of an axis, or of a column other than the observed one."""
     taken = {columns.find(item.name) for item in observed if item.name}
     free_columns = set(columns.source.columns) - taken
-    implied = {n: n for n in unfilled if n in axes or columns.find(n) in free_columns}
-    ranges = parameter_fields(type(family))
-    first = next(iter(ranges), "")
-    if first in unfilled and len(axes) == 1:
-        given = [p.formula for key, p in parameters(family).items() if key not in spec.left_out]
-        is_axis_used = any(n in axes for n in set(implied).union(*(f.names for f in given)))
-        rivals = family.alternatives if first in family.alternatives else (first,)
-        if not is_axis_used and implied.keys().isdisjoint(rivals):
-            (implied[first],) = axes
-    for name in unfilled:
+    return [name for name in names if name in axes or columns.find(name) in free_columns]
+
+
+def _only_axis_as_first_parameter(
+    spec: TermSpec, axes: Collection[str], implied: Collection[str]
+) -> dict[str, str]:
+    """A lone axis that no parameter uses stands for the first, if nothing else supplies that."""
+    family = spec.family
+    first = next(iter(parameter_fields(type(family))), "")
+    if first not in spec.unfilled or len(axes) != 1:
+        return {}
+    (axis,) = axes
+    given = [p.formula for name, p in parameters(family).items() if name not in spec.left_out]
+    is_axis_used = axis in implied or any(axis in formula.names for formula in given)
+    rivals = family.alternatives if first in family.alternatives else (first,)
+    is_supplied = any(name in implied for name in rivals)
+    return {} if is_axis_used or is_supplied else {first: axis}
+
+
+def _check_parameters(
+    spec: TermSpec, axes: Collection[str], implied: Collection[str], problems: Problems
+) -> None:
+    family = spec.family
+    for name in spec.unfilled:
         if name not in implied and type(family).model_fields[name].is_required():
             problems.add(
                 f"{spec.key}.{name}",
                 f"{family.kind} needs {name}, and no axis or column has that name. "
                 f"Give a number or an expression over {', '.join(axes)}",
             )
-    if family.alternatives and len({*chosen, *implied} & {*family.alternatives}) != 1:
+    supplied = [name for name in family.alternatives if name in spec.chosen or name in implied]
+    if family.alternatives and len(supplied) != 1:
         problems.add(spec.key, f"give exactly one of {' and '.join(family.alternatives)}")
-    filled = {name: Parameter(named(source), ranges[name]) for name, source in implied.items()}
-    return Term(spec.key, family.model_copy(update=filled), observed, options)
 
 
 def check_options(term: Term, axes: Collection[str]) -> None:

@@ -1,13 +1,13 @@
 """Telling titles, comments and the header from the first observation."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
 from itertools import zip_longest
 
 from bayesrun.errors import BayesrunError
-from bayesrun.tables.hints import ERROR_CELL, Hints
+from bayesrun.tables.hints import ERROR_CELL, Hints, Kind
 from bayesrun.tables.raw import Column, RawTable
 from bayesrun.text import fold
 
@@ -38,9 +38,7 @@ def check_header_of_labels(raw: RawTable, first: int, column: Column, hints: Hin
     Raises BayesrunError if nothing tells which. Returns a note if little does.
     """
     above = [i for i in range(first) if not hints.is_comment(raw.as_line(raw.row(i)))]
-    labels = [
-        c for c in column.cells.unique().to_pylist() if hints.kind(c) not in ("empty", "missing")
-    ]
+    labels = [cell for cell in column.cells.unique().to_pylist() if not hints.is_gap(cell)]
     has_labels = any(hints.kind(label) in ("label", "word") for label in labels)
     is_numeric = any(hints.kind(label) in ("number", "time") for label in labels)
     if not above or not hints.takes_any_label or not has_labels or is_numeric:
@@ -65,7 +63,26 @@ def _has_numbered_columns(rows: list[list[str]]) -> bool:
 
 
 def _lower_half(cells: Sequence[str]) -> Sequence[str]:
+    """Titles and the header are at the top, so a column is judged by its lower half."""
     return cells[len(cells) // 2 :]
+
+
+def _kinds_held(cells: Sequence[str], hints: Hints) -> set[Kind]:
+    """Which of numbers, times and declared labels a column holds."""
+    present = _lower_half([cell for cell in cells if not hints.is_gap(cell)])
+    counts = Counter(map(hints.kind, present))
+    held: set[Kind] = set()
+    if 2 * counts["number"] >= max(counts["word"] + counts["time"], 1):
+        held.add("number")
+    if 2 * counts["time"] >= max(counts["word"], 1):
+        held.add("time")
+    if not hints.labels.isdisjoint(map(fold, present)):
+        held.add("label")
+    return held
+
+
+def _is_mostly_filled(cells: Sequence[str]) -> bool:
+    return 2 * sum(map(bool, cells)) >= len(cells)
 
 
 def _count_words(row: list[str]) -> int:
@@ -80,34 +97,24 @@ class _Top:
         self.comments = [hints.is_comment(raw.as_line(row)) for row in self.rows]
         self.plain = [index for index, comment in enumerate(self.comments) if not comment]
         top = [self.rows[index] for index in self.plain[:200]]
-        self.columns: list[int] = []
-        self.numeric: set[int] = set()
-        self.labelled: set[int] = set()
-        self.timed: set[int] = set()
-        for column, cells in enumerate(zip_longest(*top, fillvalue="")):
-            # Titles and the header are at the top, so a column is judged by its lower half.
-            if 2 * sum(map(bool, _lower_half(cells))) >= len(_lower_half(cells)):
-                self.columns.append(column)
-            present = _lower_half([c for c in cells if hints.kind(c) not in ("empty", "missing")])
-            kinds = Counter(map(hints.kind, present))
-            if 2 * kinds["number"] >= max(kinds["word"] + kinds["time"], 1):
-                self.numeric.add(column)
-            if 2 * kinds["time"] >= max(kinds["word"], 1):
-                self.timed.add(column)
-            if not hints.labels.isdisjoint(map(fold, present)):
-                self.labelled.add(column)
+        columns = dict(enumerate(zip_longest(*top, fillvalue="")))
+        self.columns = [c for c, cells in columns.items() if _is_mostly_filled(_lower_half(cells))]
+        """Those of the table proper, without any that only a title or a remark reaches."""
+        self.held = defaultdict(set, {c: _kinds_held(cells, hints) for c, cells in columns.items()})
 
     def is_data(self, row: list[str]) -> bool:
-        if len(self.columns) > 1 and self.reach(row) == 0 and self.hints.kind(row[0]) == "word":
-            return False
-        times = (c for c, cell in enumerate(row) if self.hints.kind(cell) == "time")
-        if self.timed and not self.timed.isdisjoint(times):
-            return True
-        return any(
-            (column in self.numeric and self.hints.kind(cell) in ("number", "missing"))
-            or (column in self.labelled and self.hints.kind(cell) in ("label", "number", "missing"))
-            for column, cell in enumerate(row)
-        )
+        return not self.is_title(row) and any(self.suits(c, cell) for c, cell in enumerate(row))
+
+    def is_title(self, row: list[str]) -> bool:
+        """A word alone in the first of several columns."""
+        return len(self.columns) > 1 and not self.reach(row) and self.hints.kind(row[0]) == "word"
+
+    def suits(self, column: int, cell: str) -> bool:
+        """Whether the cell could be one of the column's values."""
+        kind, held = self.hints.kind(cell), self.held[column]
+        if kind in ("number", "missing"):
+            return "number" in held or "label" in held
+        return kind in held
 
     def reach(self, row: list[str]) -> int:
         """How many of the table's columns the row fills, apart from a first, where titles go."""
@@ -120,39 +127,60 @@ class _Top:
         """The row with most of the wanted names, unless observations stand above it."""
         best, most, data_since = None, 0, False
         for index, row in enumerate(self.rows):
-            count = self.hints.count_wanted(row) if self.reach(row) or best is None else 0
             is_data = self.is_data(row) and not self.comments[index]
             # The default name is also a common tick mark and label, so it proves less.
             if self.hints.names == {"x"} and is_data:
                 break
-            # Only a wanted name such as 2024 or Na excuses a header that looks like data.
-            values = (cell for cell in row if self.hints.kind(cell) != "word")
-            if is_data and count and (data_since or not self.hints.count_wanted(values)):
-                count = 0
-            if count > most or (count == most > 0 and not data_since and not is_data):
+            count = self.hints.count_wanted(row) if self.reach(row) or best is None else 0
+            if is_data:
+                is_better = count > most and not data_since and self.has_wanted_value(row)
+            else:  # Of two rows with as many names, the later is nearer to the data.
+                is_better = count > most or (count == most > 0 and not data_since)
+            if is_better:
                 best, most, data_since = index, count, False
             elif is_data:
                 data_since = True
-                if self.is_full(row) and self.hints.is_value(next(filter(None, row))):
+                if self.is_surely_data(row):
                     break
         return best
 
+    def has_wanted_value(self, row: list[str]) -> bool:
+        """Only a wanted name such as 2024 or Na excuses a header that looks like data."""
+        return self.hints.count_wanted(cell for cell in row if self.hints.kind(cell) != "word") > 0
+
+    def is_surely_data(self, row: list[str]) -> bool:
+        """A full row that starts with a value. No header stands below one."""
+        return self.is_full(row) and self.hints.is_value(next(filter(None, row)))
+
     def header_by_shape(self) -> tuple[int | None, int]:
+        """The widest row above the data, unless it is a spoilt observation."""
         if not self.plain:
             return None, len(self.rows)
-        data = [i for i in self.plain if self.is_data(self.rows[i])]
         full = next((i for i in self.plain if self.is_full(self.rows[i])), self.plain[0])
-        if not data:
-            return (None, full) if self.is_spoilt_data(full) else (full, full + 1)
-        # Details such as `Year,2020` may stand above a wider row of names.
-        first, higher = data[0], (self.rows[i][0] for i in data if i < full)
-        if full not in data and all(self.hints.kind(cell) == "word" for cell in higher):
-            first = next((i for i in data if i > full), first)
-        above = [i for i in self.plain if i < first and self.reach(self.rows[i])]
-        if not above:
+        if (first := self.first_data(full)) is None:
+            header = full
+        elif (widest := self.widest_above(first)) is not None:
+            header = widest
+        else:
             return None, first
-        widest = max(self.reach(self.rows[i]) for i in above)
-        header, *later = (i for i in above if self.reach(self.rows[i]) == widest)
+        return (None, header) if self.is_spoilt_data(header) else (header, header + 1)
+
+    def first_data(self, full: int) -> int | None:
+        """The first observation, given the first row that fills the table's columns."""
+        data = [i for i in self.plain if self.is_data(self.rows[i])]
+        if not data:
+            return None
+        # Details such as `Year,2020` may stand above a wider row of names.
+        only_details = all(self.hints.kind(self.rows[i][0]) == "word" for i in data if i < full)
+        if only_details and full not in data:
+            return next((i for i in data if i > full), data[0])
+        return data[0]
+
+    def widest_above(self, first: int) -> int | None:
+        reaches = {i: self.reach(self.rows[i]) for i in self.plain if i < first}
+        if not (widest := max(reaches.values(), default=0)):
+            return None
+        header, *later = (i for i, reach in reaches.items() if reach == widest)
         for index in later:
             # A title is set apart or wordier than the header. Failing that, the later row stays
             # in the data, where it is reported and not lost.
@@ -160,20 +188,22 @@ class _Top:
             shorter = _count_words(self.rows[index]) < _count_words(self.rows[header])
             if (set_apart or shorter) and not self.is_spoilt_data(index):
                 header = index
-        return (None, header) if self.is_spoilt_data(header) else (header, header + 1)
+        return header
 
     def is_spoilt_data(self, index: int) -> bool:
         """Whether a row without a valid value still resembles the observations below it."""
         cells = {column: cell for column, cell in enumerate(self.rows[index]) if cell}
-        numbers = [cell for column, cell in cells.items() if column in self.numeric]
+        numbers = [cell for column, cell in cells.items() if "number" in self.held[column]]
         if len(numbers) == 1 and SPOILT_NUMBER.fullmatch(numbers[0][:100]):
             return True
-        words = {column: cell for column, cell in cells.items() if column not in self.numeric}
+        words = {
+            column: cell for column, cell in cells.items() if "number" not in self.held[column]
+        }
         below = {(c, row[c]) for row in self.rows[index + 1 :] for c in words if c < len(row)}
         return bool(words) and all(
             (column, word) in below
             or (
-                column in self.labelled
+                "label" in self.held[column]
                 and get_close_matches(fold(word[:100]), self.hints.labels, 1, 0.75)
             )
             for column, word in words.items()

@@ -70,6 +70,9 @@ class Hints:
         codes = np.append(parse(marks, "."), parse(marks, decimal))
         return np.where(np.isin(values, codes), np.nan, values)
 
+    def is_gap(self, cell: str) -> bool:
+        return self.kind(cell) in ("empty", "missing")
+
     def is_value(self, cell: str) -> bool:
         return self.kind(cell) in ("number", "label")
 

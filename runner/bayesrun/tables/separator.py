@@ -30,33 +30,54 @@ def find_separator(sample: list[str], hints: Hints, layout: str | None) -> str:
         return mark
     if not layout and (mark := _separator_after_row_names(lines, hints)):
         return mark
-    rows = {separator: [_split(line, separator) for line in lines] for separator in "\t;|, "}
+    return _separator_of_table(lines, hints)
+
+
+def _separator_of_table(lines: list[str], hints: Hints) -> str:
+    rows = {mark: [_split(line, mark) for line in lines] for mark in "\t;|, "}
     wanted = {mark: max(map(hints.count_wanted, rows[mark]), default=0) for mark in rows}
     # A wanted header such as "Mass, kg" that fills a line shows that there is one column.
-    whole = any(hints.count_wanted([line]) and not hints.is_value(line) for line in lines[:1])
+    has_one_name = any(hints.count_wanted([top]) and not hints.is_value(top) for top in lines[:1])
     candidates = [mark for mark in "\t;|," if _is_regular(rows[mark], hints) or wanted[mark] > 1]
-    if not candidates:
-        split = [len(row) > 1 for row in rows[" "] if any(map(hints.is_value, row))]
-        if whole or 2 * sum(split) <= len(split):
-            return NO_SEPARATOR
-        candidates = [" "]
-    contested = [i for i in range(len(lines)) if all(len(rows[c][i]) > 1 for c in candidates)]
-
-    def merit(mark: str) -> tuple[int, int, int]:
-        """Wanted headers, then how much of the text becomes values, then how many rows split."""
-        cells = (cell for index in contested[-50:] for cell in rows[mark][index])
-        values = sum(len(re.findall(r"\w", cell)) for cell in cells if hints.is_value(cell))
-        return wanted[mark], values, 0 if values else sum(len(row) > 1 for row in rows[mark])
-
-    best = max(candidates, key=merit)  # A tie goes to the earlier: in `A;4,5` the comma is decimal.
-    in_labels = any(
-        best in line.strip() and hints.kind(line) in ("label", "time") for line in lines
-    )
-    if best in ", " and (in_labels or whole > wanted[best] or _is_in_numbers(best, lines, hints)):
+    if candidates:
+        best = _best_candidate({mark: rows[mark] for mark in candidates}, wanted, hints)
+    elif not has_one_name and _splits_most_values(rows[" "], hints):
+        best = " "
+    else:
+        return NO_SEPARATOR
+    is_in_name = has_one_name and not wanted[best]
+    if best in ", " and (
+        is_in_name or _is_in_labels(best, lines, hints) or _is_in_numbers(best, lines, hints)
+    ):
         return NO_SEPARATOR
     if best == "," and len(lines) == 1:
         _refuse_commas_of_two_kinds(lines)
     return best
+
+
+def _best_candidate(rows: dict[str, list[list[str]]], wanted: dict[str, int], hints: Hints) -> str:
+    """`rows` are the lines as each candidate splits them, and `wanted` the headers it finds."""
+    by_line = enumerate(zip(*rows.values(), strict=True))
+    split_by_all = [index for index, versions in by_line if min(map(len, versions)) > 1]
+
+    def merit(mark: str) -> tuple[int, int, int]:
+        """Wanted headers, then how much of the text becomes values, then how many rows split."""
+        cells = (cell for index in split_by_all[-50:] for cell in rows[mark][index])
+        values = sum(len(re.findall(r"\w", cell)) for cell in cells if hints.is_value(cell))
+        return wanted[mark], values, 0 if values else sum(len(row) > 1 for row in rows[mark])
+
+    return max(rows, key=merit)  # A tie goes to the earlier: in `A;4,5` the comma is decimal.
+
+
+def _splits_most_values(rows: list[list[str]], hints: Hints) -> bool:
+    """Whether most of the rows that hold a value have several cells."""
+    is_split = [len(row) > 1 for row in rows if any(map(hints.is_value, row))]
+    return 2 * sum(is_split) > len(is_split)
+
+
+def _is_in_labels(mark: str, lines: list[str], hints: Hints) -> bool:
+    """Whether the comma or space is part of a label or a time that fills a line."""
+    return any(mark in line.strip() and hints.kind(line) in ("label", "time") for line in lines)
 
 
 def _separator_of_list(lines: list[str], hints: Hints) -> str | None:
