@@ -76,14 +76,16 @@ def _to_utf8(text: str) -> bytes:
 
 
 def _split(text: bytes, separator: str) -> RawTable:
-    if (separator and text.count(separator.encode()) > limits.CELLS) or len(
-        text
-    ) > 2 * limits.DATA_BYTES:
+    mark = separator.encode()
+    if (mark and text.count(mark) > limits.CELLS) or len(text) > 2 * limits.DATA_BYTES:
         raise BayesrunError("it is over the limit on cells. Remove the columns that are not used.")
+    # Spaces may stand between a separator and a quoted cell. At a line's start, the quote is text.
+    if mark.strip(b" ") and b' "' in text:
+        text = re.sub(re.escape(mark) + b' +"(?!")', mark + b'"', text)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="\n")
     # A run of spaces is one separator. No text has a null, so that one separates nothing.
-    reader = csv.reader(lines, delimiter=separator or "\0", skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator or "\0", skipinitialspace=separator == " ")
     try:
         batches = iter(lambda: list(islice(reader, _ROWS_AT_ONCE)), [])
         rows = pa.concat_arrays([pa.array(batch, pa.list_(pa.string())) for batch in batches])
@@ -95,20 +97,22 @@ def _split(text: bytes, separator: str) -> RawTable:
         numbers += np.append(0, breaks.cumsum())[offsets[:-1]]
         # Two ditto marks or stray quotes would otherwise swallow the rows between them.
         edge = re.escape(separator or "\0")
-        is_ditto = matches(cells.filter(breaks > 0), rf"(?s){edge}.*|.*{edge}\n?")
+        is_ditto = matches(cells.filter(breaks > 0), rf"(?s){edge}.*|.*{edge}")
         if is_ditto.any() or not matches(texts([text.decode()]), _quoting(separator))[0]:
             raise _stray_quote(text, separator)
     cells = pc.utf8_trim_whitespace(pa.concat_arrays([cells, texts([""])]))
     raw = RawTable(cells, offsets[:-1], np.diff(offsets), numbers, separator=separator)
-    if separator == " ":  # A space at the end of a line starts no cell.
-        raw = replace(raw, widths=raw.widths - ~raw.filled[offsets[1:] - 1] * (raw.widths > 0))
+    if separator == " ":  # Whatever white space stands between two cells, it makes no third.
+        filled = raw.filled
+        widths, cells = raw.count(filled), cells.filter(np.append(filled[:-1], True))
+        raw = replace(raw, cells=cells, starts=widths.cumsum() - widths, widths=widths)
     return raw.without_blank_rows()
 
 
 def _quoting(separator: str) -> str:
     """A pattern for text in which every quote that opens a cell also ends it."""
     end = re.escape(separator) + r"\n"
-    return rf'(?:(?: *"(?:[^"]|"")*" *|[^"{end}][^{end}]*)?[{end}])*'
+    return rf'(?:(?:"(?:[^"]|"")*" *|[^"{end}][^{end}]*)?[{end}])*'
 
 
 def _stray_quote(data: bytes, separator: str) -> BayesrunError:
