@@ -2,6 +2,13 @@
 
 import numpy as np
 
+from bayesrun.tables import read
+from bayesrun.tables.hints import Options
+
+
+def read_table(path, **options):
+    return read.read_table(path, Options(**options))
+
 
 def _whole(reading):
     if reading.unreadable.any():

@@ -6,8 +6,7 @@ import pytest
 
 from bayesrun import limits
 from bayesrun.errors import BayesrunError
-from bayesrun.tables.read import read_table
-from tables.cells import labels, numbers
+from tables.cells import labels, numbers, read_table
 
 BIRDS = [["Site", "Count"], ["A", 12], ["B", 7]]
 

@@ -1,4 +1,5 @@
 import hashlib
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -7,8 +8,7 @@ from hypothesis import strategies as st
 
 from bayesrun import limits
 from bayesrun.errors import BayesrunError
-from bayesrun.tables.read import read_table
-from tables.cells import labels, numbers
+from tables.cells import labels, numbers, read_table
 
 NAN = float("nan")
 FRUIT = ["apple", "pear", "blood orange"]
@@ -72,8 +72,8 @@ def last_column(table):
 def test_forms_of_one_table_agree(read, text, wanted):
     table = read(text, wanted=wanted)
     assert last_column(table).tolist() == [12, 7, 19]
-    assert table.contents.has_header == ("count" in text.lower())
-    assert table.find("count" if table.contents.has_header else "1") is not None
+    assert table.has_header == ("count" in text.lower())
+    assert table.find("count" if table.has_header else "1") is not None
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -172,6 +172,9 @@ def test_numbers(read, text, options, expected):
         ('a,m\nA,1\n"B,2\nC,3\n', {}, "quote.*row 3"),
         ('a,m\n"A,1\n"B,2\nC,3\n', {}, "quote.*row 2"),
         ('a,m\nA,1\n",2\n",3\n', {}, "quote.*row 3"),
+        ('a,m\nA,1\nB,"2', {}, "quote.*row 3"),
+        ('a, m\nA, 1\nB, "2', {}, "quote.*row 3"),
+        ('a, m\nA, "1\nB, 2\nC, 3\n', {}, "quote.*row 2"),
         ("1\n2\nTotal\n3\n", {}, "total"),
         ("", {}, "empty"),
         (" \n,,\n", {}, "empty"),
@@ -217,6 +220,21 @@ def test_a_first_label_unlike_the_rest_is_kept(read, text):
     assert read(text, known_labels=["1", "many", "few, or none"]).lines.tolist() == [1, 2, 3]
 
 
+@pytest.mark.parametrize(
+    ("text", "firsts"),
+    [
+        ('a,m\nA,1\n ",2\n ",3\n', ["A", '"', '"']),
+        ('a,m\n"A,\n",1\nB,2\n', ["A,", "B"]),
+        ("a m\nA \xa0 1\n  B   2 \n", ["A", "B"]),
+    ],
+)
+def test_odd_quotes_and_spaces_cost_no_row(read, text, firsts):
+    table = read(text)
+    codes, found = labels(table, 0)
+    assert [found[code] for code in codes] == firsts
+    assert numbers(table, 1).tolist() == list(range(1, len(firsts) + 1))
+
+
 def test_an_error_cell_is_no_label(read):
     with pytest.raises(BayesrunError, match=r"row 3.*#REF!"):
         labels(read("Fruit\npear\n#REF!\n"), 0)
@@ -225,7 +243,7 @@ def test_an_error_cell_is_no_label(read):
 def test_lines_totals_and_digest(read):
     text = "Birds\n\nSite,n\nA,1\n\nB,1\nC,2\nSum,4\n"
     table = read(text)
-    assert (table.lines.tolist(), table.contents.left_out) == (
+    assert (table.lines.tolist(), table.left_out) == (
         [4, 6, 7],
         ["row 8 was left out as a total"],
     )
@@ -284,15 +302,21 @@ def test_any_style_reads_back(read, cents, separator, marks, above, header, line
     assert last_column(table).tolist() == [value / 100 for value in cents]
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
-@given(
-    pieces=st.lists(st.sampled_from([*'\n\n\n,,;\t "#.-x17é\0\r', "234", "NA", "Sum", "pear"])),
-    header=st.sampled_from([None, None, True, False, 2]),
-)
-def test_any_text_gives_a_table_or_our_error(read, pieces, header):
-    try:
-        table = read("".join(pieces), wanted=["x"], known_labels=FRUIT, header=header)
-        for column in range(len(table.headers)):
-            assert len(labels(table, column)[0]) == len(numbers(table, column)) == len(table.lines)
-    except BayesrunError:
-        pass
+def test_any_text_gives_a_table_or_our_error(read):
+    accepted = []
+
+    @settings(derandomize=True, database=None, deadline=None, max_examples=300)
+    @given(
+        pieces=st.lists(st.sampled_from([*'\n\n\n,,;\t "#.-x17é\0\r', "234", "NA", "Sum", "pear"])),
+        header=st.sampled_from([None, None, True, False, 2]),
+    )
+    def attempt(pieces, header):
+        with suppress(BayesrunError):
+            table = read("".join(pieces), wanted=["x"], known_labels=FRUIT, header=header)
+            for column in range(len(table.headers)):
+                rows = len(table.lines)
+                assert len(labels(table, column)[0]) == len(numbers(table, column)) == rows
+            accepted.append(pieces)
+
+    attempt()
+    assert len(accepted) >= 95  # About 120 are. Refusing everything must not pass.

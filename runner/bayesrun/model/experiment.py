@@ -71,12 +71,15 @@ class Experiment:
     observations: Observations
     predict: Predict
 
+    @property
+    def where(self) -> Expression | None:
+        """Which rows of a file count."""
+        return self.observations.where if isinstance(self.observations, DataFile) else None
+
     def expressions(self) -> Iterator[Expression]:
         plugins = [term.family for term in self.terms] + [prior.plugin for prior in self.priors]
         items: list[object] = [p.formula for item in plugins for p in parameters(item).values()]
-        items += self.outline.derived.values()
-        if isinstance(self.observations, DataFile):
-            items.append(self.observations.where)
+        items += [*self.outline.derived.values(), self.where]
         for term in self.terms:
             for _, value in term.options:
                 items += value if isinstance(value, list) else [value]

@@ -18,7 +18,6 @@ from bayesrun.model.data import Data
 from bayesrun.model.experiment import parse_experiment
 from bayesrun.model.kinds import check_kinds, find_kinds
 from bayesrun.model.loading import Loader
-from bayesrun.model.observations import DataFile
 from bayesrun.model.problems import Problems
 from bayesrun.model.sections import Simulation
 from bayesrun.model.sources.inline import InlineSource
@@ -132,7 +131,7 @@ class Model:
     def load_data(self) -> Data:
         """The rows given. For a simulation these are its `given` columns."""
         loader = Loader(self._columns, self.column_of, self._kinds, self.vocabulary)
-        loaded = loader.load(self.terms, self._filter)
+        loaded = loader.load(self.terms, self.experiment.where)
         self._check_zones(loader.zones)
         self._check_given_labels(loaded)
         return loaded
@@ -148,15 +147,6 @@ class Model:
             needs[name] = expression.names.union(*(needs.get(n, ()) for n in expression.names))
         return needs
 
-    @property
-    def _term_names(self) -> set[str]:
-        return {name for term in self.terms for name in term.names}
-
-    @property
-    def _filter(self) -> Expression | None:
-        observations = self.experiment.observations
-        return observations.where if isinstance(observations, DataFile) else None
-
     def _formulas(self) -> Iterator[tuple[str, Formula]]:
         for term in self.terms:
             yield from term.formulas()
@@ -164,14 +154,15 @@ class Model:
             for key, parameter in parameters(prior.plugin).items():
                 yield f"{prior.key}.{key}", parameter.formula
         yield from ((f"derived.{name}", item) for name, item in self.outline.derived.items())
-        if self._filter is not None:
-            yield "observations.where", self._filter
+        if self.experiment.where is not None:
+            yield "observations.where", self.experiment.where
 
     def _given(self, problems: Problems) -> dict[str, Array]:
         """The columns of the row to be predicted."""
         simulated = self.simulation.given if self.simulation else {}
         steady = {k: v for k, v in simulated.items() if np.isscalar(v) and k in self.column_of}
-        known, given = sorted(self._term_names - self.space.keys()), {}
+        used = {name for term in self.terms for name in term.names}
+        known, given = sorted(used - self.space.keys()), {}
         for name, value in (steady | self.experiment.predict.given).items():
             with problems.at(f"predict.given.{name}"):
                 if name not in known:

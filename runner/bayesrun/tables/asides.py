@@ -39,11 +39,13 @@ def without_footnotes(body: RawTable, hints: Hints) -> tuple[RawTable, list[str]
     return body.rows(slice(count)), [note]
 
 
-def could_be_a_row(raw: RawTable, index: int, hints: Hints) -> bool:
-    """A title that looks like a row with empty cells, right above a table that has no header."""
+def note_on_title(raw: RawTable, index: int, hints: Hints) -> list[str]:
+    """For one that looks like a row with empty cells, right above a table that has no header."""
     row = raw.row(index)
     is_attached = index + 1 < len(raw) and raw.lines[index] + 1 == raw.lines[index + 1]
-    return is_attached and len(row) > 1 and not hints.is_comment(raw.as_line(row))
+    if is_attached and len(row) > 1 and not hints.is_comment(raw.as_line(row)):
+        return [f"row {raw.lines[index]} was taken as a title, not as an observation"]
+    return []
 
 
 def blank_lines_among(body: RawTable, header_line: int | None) -> list[int]:

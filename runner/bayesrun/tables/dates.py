@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from bayesrun.arrays import Array
-from bayesrun.tables.reading import Reading
+from bayesrun.tables.reading import CellKind, Reading
 from bayesrun.times import DAY, HOUR, SECOND, Zone
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -45,10 +46,6 @@ class Times(NamedTuple):
     problem: str
     """What follows such a text in a message."""
 
-    def as_reading(self) -> Reading:
-        """For times of which every one could be read."""
-        return Reading(self.ticks, np.zeros(len(self.ticks), dtype=bool), zones=self.zones)
-
 
 def looks_like(cell: str) -> Literal["date", "duration"] | None:
     if _YEAR_FIRST.fullmatch(cell) or _YEAR_LAST.fullmatch(cell):
@@ -56,17 +53,25 @@ def looks_like(cell: str) -> Literal["date", "duration"] | None:
     return None if math.isnan(_duration(cell, ["%M:%S"])) else "duration"
 
 
-def kind_of_format(code: str) -> Literal["date", "duration"]:
+def _kind_of_format(code: str) -> Literal["date", "duration"]:
     return "date" if re.search("%[YydjcxG]", code) else "duration"
 
 
-def fits_format(texts: Sequence[str], code: str) -> Array:
-    return ~np.isnan(_by_formats(texts, [code]))
+def survey(
+    cells: Sequence[str], is_number: Callable[[str], bool], formats: Sequence[str], as_time: bool
+) -> Counter[CellKind]:
+    """What cells that are not empty look like. With `as_time`, 20260131 may fit a format."""
+    kinds: list[CellKind] = ["number" if is_number(c) else looks_like(c) or "label" for c in cells]
+    for code in formats:
+        for index in np.flatnonzero(~np.isnan(_by_formats(cells, [code]))):
+            if as_time or kinds[index] != "number":
+                kinds[index] = _kind_of_format(code)
+    return Counter(kinds)
 
 
 def read_times(texts: Sequence[str], kind: str, formats: Sequence[str]) -> Times:
     """A column's distinct texts. If the user's formats fit any, only ISO may stand beside them."""
-    formats = [code for code in formats if kind_of_format(code) == kind]
+    formats = [code for code in formats if _kind_of_format(code) == kind]
     ticks = _by_formats(texts, formats)
     is_formatted = ~np.isnan(ticks)
     rest = [text for text, done in zip(texts, is_formatted, strict=True) if not done]
@@ -83,13 +88,15 @@ def read_times(texts: Sequence[str], kind: str, formats: Sequence[str]) -> Times
     return Times(ticks, found.zones | zones, problem)
 
 
-def from_native(times: Array, zone: object = None) -> Times:
+def from_native(times: Array, zone: object = None) -> Reading:
     """NumPy's dates or durations. Dates are in UTC, if they came with a time zone."""
+    unreadable = np.zeros(len(times), dtype=bool)
     if times.dtype.kind == "m":
-        return Times(times / np.timedelta64(1, "us"), frozenset(), "")
+        return Reading(times / np.timedelta64(1, "us"), unreadable)
     counts = times.astype("M8[us]")
+    ticks = np.where(np.isnat(counts), np.nan, counts.view(np.int64))
     said: Zone = "none" if zone is None else "utc" if str(zone) in ("UTC", "+00:00") else "offset"
-    return Times(np.where(np.isnat(counts), np.nan, counts.view(np.int64)), frozenset([said]), "")
+    return Reading(ticks, unreadable, zones=frozenset([said]))
 
 
 def _by_formats(texts: Sequence[str], formats: Sequence[str]) -> Array:
@@ -100,7 +107,7 @@ def _by_formats(texts: Sequence[str], formats: Sequence[str]) -> Array:
         # Whatever the format, pandas would read these two words as the present moment.
         rest = np.flatnonzero(np.isnan(ticks) & (cells != "now") & (cells != "today"))
         moments = pd.to_datetime(cells[rest], format=code, errors="coerce", utc=True)
-        ticks[rest] = from_native(moments.tz_localize(None).to_numpy()).ticks
+        ticks[rest] = from_native(moments.tz_localize(None).to_numpy()).values
     return ticks
 
 

@@ -16,7 +16,7 @@ from bayesrun.errors import BayesrunError
 from bayesrun.tables.arrow import matches, texts
 from bayesrun.tables.encoding import decode
 from bayesrun.tables.hints import Hints
-from bayesrun.tables.raw import RawTable
+from bayesrun.tables.raw import RawTable, check_row_count
 from bayesrun.tables.reading import SAMPLE_ROWS
 from bayesrun.tables.separator import find_separator, named_separator
 
@@ -25,28 +25,21 @@ _ROWS_AT_ONCE, _LONGEST_CELL = 500, 2**22
 CONTROLS_TO_SPACES = bytes.maketrans(b"\x00\x1a\x1e\x1f", b"    ")
 
 
-def read_delimited(
-    data: bytes,
-    hints: Hints,
-    separator: str | None,
-    encoding: str | None,
-    layout: str | None,
-) -> RawTable:
-    if max(data.count(b"\n"), data.count(b"\r")) > limits.ROWS + SAMPLE_ROWS:
-        raise BayesrunError(f"it has more than {limits.ROWS:,} rows, the limit. Use fewer.")
-    text, guessed_encoding = decode(data, encoding)
+def read_delimited(data: bytes, hints: Hints) -> RawTable:
+    check_row_count(max(data.count(b"\n"), data.count(b"\r")) - SAMPLE_ROWS)
+    text, guessed_encoding = decode(data, hints.options.encoding)
     data = _to_utf8(text)
     del text
     declared = re.match(rb'"?sep=([\t ,:;|])"?[\t ,;]*(?=\n)', data, re.IGNORECASE)
     if declared:
         data = data[declared.end() :]
-    if separator is not None:
-        separator = named_separator(separator)
+    if hints.options.separator is not None:
+        separator = named_separator(hints.options.separator)
     elif declared:
         separator = declared[1].decode()
     else:
         sample = data[:SAMPLE_BYTES].decode(errors="ignore").split("\n")
-        separator = find_separator(sample[:-1] or sample, hints, layout)
+        separator = find_separator(sample[:-1] or sample, hints)
     top = data[:SAMPLE_BYTES].split(b"\n")[:-1]
     return replace(
         _split(data, separator),

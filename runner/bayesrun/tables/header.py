@@ -41,7 +41,7 @@ def check_header_of_labels(raw: RawTable, first: int, column: Column, hints: Hin
     labels = [cell for cell in column.cells.unique().to_pylist() if not hints.is_gap(cell)]
     has_labels = any(hints.kind(label) in ("label", "word") for label in labels)
     is_numeric = any(hints.kind(label) in ("number", "time") for label in labels)
-    if not above or not hints.takes_any_label or not has_labels or is_numeric:
+    if not above or not hints.options.takes_any_label or not has_labels or is_numeric:
         return []
     row, line = raw.row(above[-1]), raw.lines[above[-1]]
     word = next(filter(None, reversed(row)))

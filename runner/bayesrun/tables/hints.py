@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -24,26 +25,38 @@ def header_key(name: str) -> str:
     return re.sub(r"[ ._-]+", "_", fold(name))
 
 
+@dataclass(frozen=True)
+class Options:
+    """How to read a file. One left as None is worked out. Lines and sheets count from 1."""
+
+    wanted: Sequence[str] = ()
+    known_labels: Sequence[str] = ()
+    """The headers and labels that the experiment will look for. The file need not have them."""
+    takes_any_label: bool = False
+    """False if the experiment lists every label that can be observed."""
+    sheet: str | int | None = None
+    header: bool | int | None = None
+    """False for none, True for the first row, or a line."""
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    layout: str | None = None
+    missing: Sequence[str] = ()
+    marks: Sequence[str] = ()
+    totals: Sequence[int | str] | None = None
+    """Their lines or labels."""
+    date_formats: Sequence[str] = ()
+
+
 class Hints:
-    def __init__(
-        self,
-        wanted: Sequence[str],
-        labels: Sequence[str],
-        missing: Sequence[str],
-        marks: Sequence[str],
-        takes_any_label: bool,
-        decimal: str | None,
-    ):
-        self.decimal = decimal
-        self.marks = Marks(marks)
-        self.takes_any_label = takes_any_label
-        """False if the experiment lists every label that can be observed."""
+    def __init__(self, options: Options):
+        self.options, self.marks = options, Marks(options.marks)
         # A small whole number is a column's position. A larger one, such as a year, is a header.
-        positions = {name for name in wanted if re.fullmatch(r"[1-9]\d?", name)}
-        self.names = {header_key(name) for name in wanted if name not in positions}
+        positions = {name for name in options.wanted if re.fullmatch(r"[1-9]\d?", name)}
+        self.names = {header_key(name) for name in options.wanted if name not in positions}
         self.wants_later_column = bool(positions - {"1"})
-        self.labels = {fold(label) for label in labels}
-        self.missing = {mark.strip() for mark in missing} | (set(MISSING_MARKS) - self.labels)
+        self.labels = {fold(label) for label in options.known_labels}
+        self.missing = set(map(str.strip, options.missing)) | (set(MISSING_MARKS) - self.labels)
         self._folded_missing = {fold(mark) for mark in self.missing}
 
     def kind(self, cell: str) -> Kind:

@@ -1,42 +1,29 @@
 """From raw cells to named columns of observations."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from bayesrun.errors import BayesrunError
-from bayesrun.tables import reshape
-from bayesrun.tables.asides import (
-    blank_lines_among,
-    could_be_a_row,
-    without_footnotes,
-    without_remarks,
-)
-from bayesrun.tables.contents import Contents, totals_note
+from bayesrun.tables import asides, reshape
 from bayesrun.tables.header import check_header_of_labels, find_header
 from bayesrun.tables.hints import Hints, header_key
 from bayesrun.tables.raw import COLUMNS, RawTable
 from bayesrun.tables.reading import SAMPLE_ROWS
 from bayesrun.tables.row_names import has_row_names, heads_named_rows, index_columns
-from bayesrun.tables.totals import find_totals
+from bayesrun.tables.table import Table
+from bayesrun.tables.totals import Sheet, find_totals
 
 
-def lay_out(
-    raw: RawTable,
-    hints: Hints,
-    header: bool | int | None,
-    layout: str | None,
-    totals: Sequence[int | str] | None,
-) -> Contents:
+def lay_out(raw: RawTable, hints: Hints) -> Table:
+    header, layout = hints.options.header, hints.options.layout
     if not len(raw):
         raise BayesrunError("it is empty. Save the data again, or name another file.")
     series_lines = None
     if layout == "rows":
-        raw, series_lines = _series_as_columns(raw, hints, header)
+        raw, series_lines = _series_as_columns(raw, hints)
         header = header is not False
-    index, first = _locate_header(raw, hints, header, is_list=layout == "list")
+    index, first = _locate_header(raw, hints, header)
     names = [] if index is None else _names(raw, index, hints)
-    body = without_remarks(raw.rows(slice(first, None)), hints)
+    body = asides.without_remarks(raw.rows(slice(first, None)), hints)
     if layout == "list":
         reshape.refuse_numbered_rows(body)
         names = [raw.as_line(names)] if names else []
@@ -44,7 +31,10 @@ def lay_out(
         names.insert(0, "")
 
     unit = "column" if series_lines else "line" if layout == "list" else "row"
-    body, left_out = _observations(body, hints, totals, unit)
+    body, footnotes = asides.without_footnotes(body, hints)
+    sheet = Sheet(body.column, int(body.widths.max(initial=0)), body.lines, hints, unit)
+    is_total, totals = find_totals(sheet, hints.options.totals)
+    body, left_out = body.rows(~is_total), footnotes + totals
     is_list = layout == "list" or (len(names) < 2 and reshape.is_one_line_list(body, hints))
     if is_list:
         body = reshape.as_one_column(body)
@@ -56,13 +46,14 @@ def lay_out(
     if header is None and len(kept) - len(row_names) == 1:
         only_column = body.column(kept[-1], slice(SAMPLE_ROWS))
         left_out += check_header_of_labels(raw, first, only_column, hints)
-    elif index is None and first and len(kept) > 1 and could_be_a_row(raw, first - 1, hints):
-        left_out.append(f"row {raw.lines[first - 1]} was taken as a title, not as an observation")
+    elif index is None and first and len(kept) > 1:
+        left_out += asides.note_on_title(raw, first - 1, hints)
     header_line = None if index is None else raw.lines[index]
-    blank_lines = [] if is_list else blank_lines_among(body, header_line)
+    blank_lines = [] if is_list else asides.blank_lines_among(body, header_line)
     if len(kept) == 1 or series_lines:
         body, blank_lines = body.with_empty_rows(blank_lines), []
-    return Contents(
+    return Table(
+        hints,
         headers=[names[column] or str(column + 1) for column in kept],
         has_header=index is not None,
         lines=body.lines,
@@ -76,33 +67,22 @@ def lay_out(
     )
 
 
-def _series_as_columns(
-    raw: RawTable, hints: Hints, header: bool | int | None
-) -> tuple[RawTable, list[int]]:
+def _series_as_columns(raw: RawTable, hints: Hints) -> tuple[RawTable, list[int]]:
+    header = hints.options.header
     start = _stated_header(raw, hints, header or True)[0] or 0
-    turned, lines = reshape.transposed(without_remarks(raw.rows(slice(start, None)), hints))
+    turned, lines = reshape.transposed(asides.without_remarks(raw.rows(slice(start, None)), hints))
     if header is not False:
         reshape.check_series_names(turned, lines, hints)
     return turned, lines
 
 
-def _observations(
-    body: RawTable, hints: Hints, totals: Sequence[int | str] | None, unit: str
-) -> tuple[RawTable, list[str]]:
-    """The rows without footnotes and totals, and a note on each of those."""
-    body, notes = without_footnotes(body, hints)
-    widest = int(body.widths.max(initial=0))
-    is_total = find_totals(body.column, widest, body.lines, hints, totals, unit)
-    return body.rows(~is_total), notes + totals_note(body.lines[is_total], unit)
-
-
 def _locate_header(
-    raw: RawTable, hints: Hints, header: bool | int | None, *, is_list: bool
+    raw: RawTable, hints: Hints, header: bool | int | None
 ) -> tuple[int | None, int]:
     """The index of the header row, if there is one, and of the first row of data."""
     if header is not None:
         return _stated_header(raw, hints, header)
-    if not is_list:
+    if hints.options.layout != "list":
         index, first = find_header(raw, hints)
         if index is None and first and heads_named_rows(raw, first, hints):
             return first - 1, first

@@ -1,7 +1,5 @@
 """Parquet files."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,14 +9,17 @@ from bayesrun import limits
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
 from bayesrun.tables.arrow import Texts, texts
-from bayesrun.tables.contents import Contents, totals_note
-from bayesrun.tables.dates import Times, from_native
+from bayesrun.tables.dates import from_native
 from bayesrun.tables.hints import Hints
-from bayesrun.tables.raw import Column
-from bayesrun.tables.totals import find_totals
+from bayesrun.tables.raw import Column, check_row_count
+from bayesrun.tables.reading import Reading
+from bayesrun.tables.table import Table
+from bayesrun.tables.totals import Sheet, find_totals
 
 
-def read_parquet(data: bytes, hints: Hints, totals: Sequence[int | str] | None) -> Contents:
+def read_parquet(data: bytes, hints: Hints) -> Table:
+    if hints.options.layout:
+        raise BayesrunError("it names its own columns. Remove observations.layout.")
     try:
         table = _read_within_limits(pq.ParquetFile(pa.BufferReader(data)))
         arrays = [column.combine_chunks() for column in table.columns]
@@ -34,23 +35,21 @@ def read_parquet(data: bytes, hints: Hints, totals: Sequence[int | str] | None) 
         cells = _as_text(values if len(rows) == len(values) else values.take(rows))
         return Column(cells, np.full(len(rows), _is_typed(values.type)))
 
-    every = np.arange(len(table))
-    is_total = find_totals(
-        lambda index, rows: column(index, every[rows]),
-        len(headers),
-        every + 1,
-        hints,
-        [] if totals is None and _is_kept_by_a_run(table) else totals,
-    )
+    every, stated = np.arange(len(table)), hints.options.totals
+    sheet = Sheet(lambda i, rows: column(i, every[rows]), len(headers), every + 1, hints, "row")
+    if stated is None and _is_kept_by_a_run(table):
+        stated = []
+    is_total, notes = find_totals(sheet, stated)
     kept = every[~is_total]
-    return Contents(
+    return Table(
+        hints,
         headers,
         has_header=True,
         lines=kept + 1,
         column=lambda index, rows: column(index, kept[rows]),
         native_times=lambda index: _native_times(arrays[index].take(kept)),
         row_names=frozenset(i for i, name in enumerate(table.column_names) if name in indexes),
-        left_out=totals_note(every[is_total] + 1),
+        left_out=notes,
     )
 
 
@@ -63,9 +62,7 @@ def _is_kept_by_a_run(table: pa.Table) -> bool:
 
 
 def _read_within_limits(file: pq.ParquetFile) -> pa.Table:
-    rows = file.metadata.num_rows
-    if rows > limits.ROWS:
-        raise BayesrunError(f"it has more than {limits.ROWS:,} rows, the limit. Use fewer.")
+    check_row_count(file.metadata.num_rows)
     too_big = BayesrunError(
         f"unpacked, it is over the limit of {limits.DATA_BYTES:,} bytes. "
         "Remove the columns that are not used."
@@ -88,7 +85,7 @@ def _is_typed(kind: pa.DataType) -> bool:
     )
 
 
-def _native_times(values: pa.Array) -> Times | None:
+def _native_times(values: pa.Array) -> Reading | None:
     if not (pa.types.is_timestamp(values.type) or pa.types.is_duration(values.type)):
         return None
     return from_native(values.to_numpy(zero_copy_only=False), getattr(values.type, "tz", None))

@@ -1,12 +1,15 @@
 """The cells of a text file or a sheet, before anything is known of what they mean."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pyarrow.compute as pc
 
+from bayesrun import limits
 from bayesrun.arrays import Array
+from bayesrun.errors import BayesrunError
 from bayesrun.tables.arrow import Texts
 from bayesrun.tables.reading import SAMPLE_ROWS
 
@@ -14,10 +17,19 @@ SAMPLE_CELLS = 20_000
 COLUMNS = 16_384
 
 
+def check_row_count(rows: int) -> None:
+    if rows > limits.ROWS:
+        raise BayesrunError(f"it has more than {limits.ROWS:,} rows, the limit. Use fewer.")
+
+
 class Column(NamedTuple):
     cells: Texts
     typed: Array
     """Where the file stores a number as such, so that no decimal convention applies."""
+
+
+ColumnOf: TypeAlias = Callable[[int, Array | slice], Column]
+"""Gives some rows of a column."""
 
 
 @dataclass(frozen=True)

@@ -1,73 +1,41 @@
 """Opening a data file, and handing it to the reader of its format."""
 
 import hashlib
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bayesrun import limits
 from bayesrun.errors import BayesrunError, suggest
 from bayesrun.tables.delimited import read_delimited
-from bayesrun.tables.hints import Hints
+from bayesrun.tables.hints import Hints, Options
 from bayesrun.tables.layout import lay_out
+from bayesrun.tables.raw import check_row_count
 from bayesrun.tables.table import Table
 from bayesrun.text import readable
 
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
-def read_table(
-    path: Path,
-    *,
-    wanted: Sequence[str] = (),
-    known_labels: Sequence[str] = (),
-    sheet: str | int | None = None,
-    header: bool | int | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing: Sequence[str] = (),
-    marks: Sequence[str] = (),
-    layout: str | None = None,
-    totals: Sequence[int | str] | None = None,
-    date_formats: Sequence[str] = (),
-    takes_any_label: bool = False,
-) -> Table:
-    """Read a CSV, TSV, plain list, xlsx or Parquet file. An option left as None is worked out.
-
-    `wanted` (headers) and `known_labels` are what the experiment will look for. The file need not
-    have them. `header` is False for none, True for the first row, or a line. Lines and sheets
-    count from 1.
-    """
-    hints = Hints(wanted, known_labels, missing, marks, takes_any_label, decimal)
-    suffix = path.suffix.lower()
+def read_table(path: Path, options: Options) -> Table:
+    """Read a CSV, TSV, plain list, xlsx or Parquet file."""
     try:
-        if decimal not in (None, ".", ","):
-            raise BayesrunError(f"observations.decimal is {decimal!r}. Give '.' or ','.")
-        data = _read_bytes(path)
+        if options.decimal not in (None, ".", ","):
+            raise BayesrunError(f"observations.decimal is {options.decimal!r}. Give '.' or ','.")
+        data, hints, suffix = _read_bytes(path), Hints(options), path.suffix.lower()
         if data.startswith(b"PK\x03\x04") or suffix == ".xlsx":
             from bayesrun.tables.workbook import read_workbook
 
-            contents = lay_out(read_workbook(data, hints, sheet), hints, header, layout, totals)
+            table = lay_out(read_workbook(data, hints), hints)
         elif data[:4] == data[-4:] == b"PAR1" or suffix == ".parquet":
             from bayesrun.tables.parquet import read_parquet
 
-            if layout:
-                raise BayesrunError("it names its own columns. Remove observations.layout.")
-            contents = read_parquet(data, hints, totals)
+            table = read_parquet(data, hints)
         else:
-            raw = read_delimited(data, hints, separator, encoding, layout)
-            contents = lay_out(raw, hints, header, layout, totals)
-        if len(contents.lines) > limits.ROWS:
-            raise BayesrunError(f"it has more than {limits.ROWS:,} rows, the limit. Use fewer.")
+            table = lay_out(read_delimited(data, hints), hints)
+        check_row_count(len(table.lines))
     except BayesrunError as error:
         raise BayesrunError(f"{path}: {error}") from None
-    return Table(
-        contents,
-        readable(str(path)),
-        hashlib.sha256(data).hexdigest(),
-        hints,
-        date_formats,
-    )
+    return replace(table, name=readable(str(path)), digest=hashlib.sha256(data).hexdigest())
 
 
 def _read_bytes(path: Path) -> bytes:

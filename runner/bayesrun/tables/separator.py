@@ -21,14 +21,14 @@ def named_separator(name: str) -> str:
     return separator
 
 
-def find_separator(sample: list[str], hints: Hints, layout: str | None) -> str:
+def find_separator(sample: list[str], hints: Hints) -> str:
     lines = _without_comments([line for line in sample if line.strip()], hints)[:SAMPLE_ROWS]
     lines = [hints.marks.bare(line) for line in lines]
     if lines[:1] == [",0"]:  # A pandas series that has no name.
         return ","
-    if layout == "list" and (mark := _separator_of_list(lines, hints)):
+    if hints.options.layout == "list" and (mark := _separator_of_list(lines, hints)):
         return mark
-    if not layout and (mark := _separator_after_row_names(lines, hints)):
+    if not hints.options.layout and (mark := _separator_after_row_names(lines, hints)):
         return mark
     return _separator_of_table(lines, hints)
 
@@ -163,7 +163,8 @@ def _is_regular(rows: list[list[str]], hints: Hints) -> bool:
 
 def _is_in_numbers(mark: str, lines: list[str], hints: Hints) -> bool:
     """Whether the comma or space is part of the numbers of one column, as in `4,5` or `1 234`."""
-    pattern = re.compile(NUMBER[hints.decimal] if hints.decimal else "|".join(NUMBER.values()))
+    decimal = hints.options.decimal
+    pattern = re.compile(NUMBER[decimal] if decimal else "|".join(NUMBER.values()))
     numeric = [
         pattern.fullmatch(line) is not None and line[-1] != "," for line in map(str.strip, lines)
     ]
@@ -186,7 +187,7 @@ def _is_in_numbers(mark: str, lines: list[str], hints: Hints) -> bool:
             return True
     if len(lines) == 1 and len(cells) > 2:
         return False
-    if hints.decimal and mark == ",":
+    if decimal and mark == ",":
         return True
     raise BayesrunError(
         f"{lines[split[0]].strip()[:60]!r} could be one number or several. Set "

@@ -30,11 +30,11 @@ DAMAGE = (
 )
 
 
-def read_workbook(data: bytes, hints: Hints, sheet: str | int | None) -> RawTable:
+def read_workbook(data: bytes, hints: Hints) -> RawTable:
     try:
         _check_size(zipfile.ZipFile(io.BytesIO(data)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        if sheet is not None:
+        if (sheet := hints.options.sheet) is not None:
             return _read_sheet(book, _named_sheet(book.sheet_names, sheet))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = {name: _read_sheet(book, name) for name in shown or book.sheet_names}

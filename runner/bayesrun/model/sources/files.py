@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from bayesrun.tables.reading import CellKind, Reading
 from bayesrun.text import expand_home, readable
 
 if TYPE_CHECKING:
+    from bayesrun.tables.hints import Options
     from bayesrun.tables.table import Table
 
 
@@ -25,6 +26,8 @@ class FileSource:
     def __init__(
         self, spec: DataFile, wanted: Sequence[str], labels: Sequence[str], takes_any_label: bool
     ) -> None:
+        from bayesrun.tables.hints import Options
+
         paths = _files_named(spec.patterns)
         if len(paths) > 1 and any(isinstance(item, int) for item in spec.totals or ()):
             raise BayesrunError(
@@ -33,8 +36,7 @@ class FileSource:
             )
         more = f" and {len(paths) - 1} more" * (len(paths) > 1)
         self.name = readable(paths[0].name) + more
-        self._tables = _read(
-            tuple((path, _version(path)) for path in paths),
+        options = Options(
             wanted=tuple(spec.columns.values() or wanted),
             known_labels=tuple(labels),
             takes_any_label=takes_any_label,
@@ -46,6 +48,7 @@ class FileSource:
                 include={"sheet", "header", "layout", "separator", "decimal", "encoding"}
             ),
         )
+        self._tables = _read(tuple((path, _version(path)) for path in paths), options)
         digests = "".join(table.digest for table in self._tables)
         self.digest = hashlib.sha256(digests.encode()).hexdigest()
         self._starts = np.cumsum([0, *(len(table.lines) for table in self._tables)])
@@ -59,9 +62,11 @@ class FileSource:
                     f"{suggest(header, first.headers)}{first.hint}"
                 )
         self.columns = list(spec.columns or first.headers)
-        row_names = () if spec.columns else first.contents.row_names
+        """The columns offered: those that the experiment lists, or else all."""
+        row_names = () if spec.columns else first.row_names
         holding_data = [c for i, c in enumerate(self.columns) if i not in row_names] or self.columns
         self.only_column = holding_data[0] if len(holding_data) == 1 else None
+        """The one that holds data, if any others only name the rows."""
 
     def _header(self, name: str) -> str | None:
         """As the first file that has the column spells it."""
@@ -82,16 +87,20 @@ class FileSource:
         return found
 
     def find(self, name: str) -> str | None:
+        """The offered column that a name in an expression means."""
         return name if name in self._header_of else self._header(name)
 
     def hint(self) -> str:
+        """What else could be why a column is not found."""
         return self._tables[0].hint
 
     def survey(self, column: str, as_time: bool) -> Counter[CellKind]:
+        """What its first cells look like."""
         surveys = (table.survey(at, as_time) for table, at in self._in_each_file(column))
         return sum(surveys, Counter())
 
     def read(self, column: str, kind: CellKind, keep: Array | None) -> Reading:
+        """Only the rows to `keep` have to be unambiguous."""
         readings = []
         for (table, at), start in zip(self._in_each_file(column), self._starts, strict=False):
             if kind == "number":
@@ -116,6 +125,7 @@ class FileSource:
         )
 
     def marked(self, column: str, marks: Collection[str]) -> Array:
+        """Which of its cells are numbers with one of these marks."""
         header, found = self._header_of.get(column, column), []
         for table in self._tables:
             at = table.find(header)
@@ -125,9 +135,10 @@ class FileSource:
         return np.concatenate(found)
 
     def left_out(self, counts_rows: bool) -> list[str]:
-        notes = [f"{t.name}: {note}." for t in self._tables for note in t.contents.left_out]
+        """A sentence on each kind of row that is not offered. `counts_rows`: `row` is in use."""
+        notes = [f"{t.name}: {note}." for t in self._tables for note in t.left_out]
         for table in self._tables if counts_rows else ():
-            if blank := table.contents.blank_lines:
+            if blank := table.blank_lines:
                 notes.append(
                     f"{table.name}: `row` does not count blank lines, such as line {blank[0]}. "
                     "If they stand for missing observations, write NA in them."
@@ -139,6 +150,7 @@ class FileSource:
         return file, row - self._starts[file]
 
     def place(self, row: int, column: str | None = None) -> str:
+        """Where a row is, for messages."""
         file, own_row = self._locate(row)
         table = self._tables[file]
         at = None if column is None else table.find(self._header_of.get(column, column))
@@ -185,13 +197,13 @@ def _version(path: Path) -> object:
 
 
 @lru_cache(maxsize=2)
-def _read(files: tuple[tuple[Path, object], ...], **options: Any) -> list["Table"]:
+def _read(files: tuple[tuple[Path, object], ...], options: "Options") -> list["Table"]:
     """A sweep reads its files once."""
     from bayesrun.tables.read import read_table
 
     tables, rows = [], 0
     for path, _ in files:
-        tables.append(read_table(path, **options))
+        tables.append(read_table(path, options))
         if (rows := rows + len(tables[-1].lines)) > limits.ROWS:
             raise BayesrunError(
                 f"observations.file: over the limit of {limits.ROWS:,} rows in all."

@@ -19,7 +19,6 @@ from bayesrun.plugin.fields import to_cell, to_label
 from bayesrun.tables import advice, dates
 from bayesrun.tables.marks import Marks
 from bayesrun.tables.reading import SAMPLE_ROWS, CellKind, Reading
-from bayesrun.tables.survey import survey
 
 _EMPTY_NUMBERS = ("", "NA")
 
@@ -76,7 +75,7 @@ class InlineSource:
             return Counter({"number": 1})
         present = (value for value in values if not _is_empty(value, _EMPTY_NUMBERS))
         sample = [str(value).strip().removesuffix(".0") for value in islice(present, SAMPLE_ROWS)]
-        return survey(sample, self._is_number, self._date_formats, as_time)
+        return dates.survey(sample, self._is_number, self._date_formats, as_time)
 
     def _is_number(self, text: str) -> bool:
         with suppress(ValueError):
@@ -112,7 +111,7 @@ class InlineSource:
         if kind == "number":
             return self._numbers(column)
         if kind != "label" and values.dtype.kind in "mM":
-            return dates.from_native(values, self._zones[column]).as_reading()
+            return dates.from_native(values, self._zones[column])
         texts, problems = self._convert(
             column, _to_text, [""] if kind == "label" else _EMPTY_NUMBERS
         )

@@ -1,22 +1,19 @@
 """A table as the search for totals sees it: columns that measure, and columns that label."""
 
 import re
-from collections.abc import Callable
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow.compute as pc
 
 from bayesrun.arrays import Array
 from bayesrun.tables import dates
-from bayesrun.tables.arrow import Texts, matches, texts
+from bayesrun.tables.arrow import matches, texts
 from bayesrun.tables.hints import Hints
 from bayesrun.tables.notation import decimals_shown, likeliest_decimal, parse, parse_column
-from bayesrun.tables.raw import Column
+from bayesrun.tables.raw import ColumnOf
 from bayesrun.tables.reading import SAMPLE_ROWS
 
-ColumnOf: TypeAlias = Callable[[int, Array | slice], Column]
 _MOST_COLUMNS = 100
 _CELLS_JUDGED = 20
 
@@ -60,7 +57,7 @@ class Sheet:
         if self._mostly(index, "duration"):
             return dates.read_times(cells.to_pylist(), "duration", []).ticks
         shown = decimals_shown(self.hints.without_marks(self._samples[index]))
-        decimal = self.hints.decimal or likeliest_decimal(shown)
+        decimal = self.hints.options.decimal or likeliest_decimal(shown)
         return self.hints.without_missing_codes(parse_column(cells, typed, decimal), decimal)
 
     def names_rows(self, index: int) -> bool:
@@ -76,8 +73,7 @@ class Sheet:
         rows = np.flatnonzero(chosen[codes])
         rows = rows[np.argsort(codes[rows], kind="stable")]
         groups = np.split(rows, np.flatnonzero(np.diff(codes[rows])) + 1)
-        labels: Texts = encoded.dictionary.take(np.flatnonzero(chosen))
-        return dict(zip(labels.to_pylist(), groups, strict=False))
+        return dict(zip(encoded.dictionary.filter(chosen).to_pylist(), groups, strict=False))
 
     def is_filled(self, index: int, rows: Array | slice) -> Array:
         return np.asarray(pc.binary_length(self._column(index, rows).cells)) > 0

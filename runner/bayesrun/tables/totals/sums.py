@@ -1,7 +1,7 @@
 """Whether the numbers of some suspected rows are sums or averages of the other rows'."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
 
 import numpy as np
 
@@ -53,55 +53,42 @@ class Comparison:
         return np.array([ordinary, values.sum() - values[self._rows], blocks[:-1], blocks[1:]])
 
 
-@dataclass(frozen=True)
 class Evidence:
     """Of all columns together, for each suspect. One column that adds up is enough, if each of
     the others does or could be a rate."""
 
-    has_numbers: Array
-    is_first: Array
-    is_last: Array
-    """No ordinary row with a number stands above it; or below it."""
-    sums_table: Array
-    sums_block: Array
-    fits: Array
-    """It does either, though perhaps with only one value to sum, or none."""
-    averages: Array
-    is_near: Array
-    sums_a_column: Array
-    """Whatever its other columns do."""
-    is_half: Array
-    is_largest: Array
-    summands: Array
-    """In all columns together, if it sums the table in every one. Else 0."""
+    def __init__(self, columns: Sequence[Array], suspects: Array) -> None:
+        is_suspect = np.zeros(len(columns[0]), np.bool_)
+        is_suspect[suspects] = True
+        compared = [Comparison(column, is_suspect) for column in columns]
+
+        def in_any(name: str) -> Array:
+            return np.asarray(np.any([getattr(column, name) for column in compared], axis=0))
+
+        is_sound = ~in_any("is_odd")
+        ordinary_so_far = np.cumsum(~np.isnan(columns).all(0) & ~is_suspect)
+        in_every = np.all([column.fits | ~column.has_number for column in compared], axis=0)
+        self.has_numbers = in_any("has_number")
+        self.is_first = ordinary_so_far[is_suspect] == 0
+        self.is_last = ordinary_so_far[is_suspect] == ordinary_so_far[-1]
+        """No ordinary row with a number stands above it; or below it."""
+        self.sums_table = in_any("sums_table") & is_sound
+        self.sums_block = in_any("sums_block") & is_sound
+        self.fits = (self.sums_table | self.sums_block | in_every) & is_sound & in_any("fits")
+        """It does either, though perhaps with only one value to sum, or none."""
+        self.averages = in_any("averages") & is_sound
+        self.is_near = in_any("is_near") & is_sound
+        self.sums_a_column = in_any("sums_table")
+        """Whatever its other columns do."""
+        self.is_half = in_any("is_half")
+        self.is_largest = in_any("is_largest")
+        self.summands = np.sum([column.summands for column in compared], axis=0) * in_every
+        """In all columns together, if it sums the table in every one. Else 0."""
 
     def of(self, suspects: Array) -> "Evidence":
-        return Evidence(**{name: values[suspects] for name, values in vars(self).items()})
-
-
-def weigh(columns: Sequence[Array], is_suspect: Array) -> Evidence:
-    compared = [Comparison(column, is_suspect) for column in columns]
-
-    def in_any(name: str) -> Array:
-        return np.asarray(np.any([getattr(column, name) for column in compared], axis=0))
-
-    is_sound = ~in_any("is_odd")
-    ordinary_so_far = np.cumsum(~np.isnan(columns).all(0) & ~is_suspect)
-    in_every = np.all([column.fits | ~column.has_number for column in compared], axis=0)
-    return Evidence(
-        has_numbers=in_any("has_number"),
-        is_first=ordinary_so_far[is_suspect] == 0,
-        is_last=ordinary_so_far[is_suspect] == ordinary_so_far[-1],
-        sums_table=in_any("sums_table") & is_sound,
-        sums_block=in_any("sums_block") & is_sound,
-        fits=(in_any("sums_table") | in_any("sums_block") | in_every) & is_sound & in_any("fits"),
-        averages=in_any("averages") & is_sound,
-        is_near=in_any("is_near") & is_sound,
-        sums_a_column=in_any("sums_table"),
-        is_half=in_any("is_half"),
-        is_largest=in_any("is_largest"),
-        summands=np.sum([column.summands for column in compared], axis=0) * in_every,
-    )
+        part = copy(self)
+        vars(part).update({name: values[suspects] for name, values in vars(self).items()})
+        return part
 
 
 def sum_the_rest_together(columns: Sequence[Array], rows: Array) -> bool:

@@ -7,9 +7,8 @@ import numpy as np
 
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
-from bayesrun.tables.hints import Hints
-from bayesrun.tables.totals.sheet import ColumnOf, Sheet
-from bayesrun.tables.totals.sums import Evidence, sum_the_rest_together, weigh
+from bayesrun.tables.totals.sheet import Sheet
+from bayesrun.tables.totals.sums import Evidence, sum_the_rest_together
 from bayesrun.tables.totals.suspects import Suspects, find_suspects
 
 _SUMMANDS_WITH_NO_LABEL = 3
@@ -19,21 +18,19 @@ _SUMMANDS_BEYOND_CHANCE = 4
 _MOST_LISTED = 30
 
 
-def find_totals(
-    column: ColumnOf,
-    width: int,
-    lines: Array,
-    hints: Hints,
-    stated: Sequence[int | str] | None,
-    unit: str = "row",
-) -> Array:
-    """Which rows are totals. `stated` are their lines or labels, if the user has listed them."""
-    sheet = Sheet(column, width, lines, hints, unit)
-    if stated is not None:
-        return _stated(sheet, stated)
-    if len(lines) < 2 or not sheet.measures:
-        return np.zeros(len(lines), np.bool_)
-    return _Inquiry(sheet).totals()
+def find_totals(sheet: Sheet, stated: Sequence[int | str] | None) -> tuple[Array, list[str]]:
+    """Which rows are totals, and a note on them. `stated` are any that the user has listed."""
+    if stated is None and (len(sheet.lines) < 2 or not sheet.measures):
+        stated = []
+    is_total = _Inquiry(sheet).totals() if stated is None else _stated(sheet, stated)
+    return is_total, _note(sheet.lines[is_total], sheet.unit)
+
+
+def _note(lines: Array, unit: str) -> list[str]:
+    listed = ", ".join(map(str, lines[:5])) + ", ..." * (len(lines) > 5)
+    if len(lines) == 1:
+        return [f"{unit} {listed} was left out as a total"]
+    return [f"{len(lines):,} {unit}s were left out as totals: {listed}"] if len(lines) else []
 
 
 def _stated(sheet: Sheet, stated: Sequence[int | str]) -> Array:
@@ -72,13 +69,12 @@ class _Inquiry:
         return self._is_total
 
     def _judge_labelled(self, columns: dict[int, Array]) -> None:
-        is_suspect = np.zeros_like(self._is_total)
         for group in self._groups:
-            is_suspect[group.rows] = True
             if list(columns) == [group.column]:
                 self._read_totals_among_numbers(group.rows, columns[group.column])
         measures = list(columns.values())
-        evidence, suspects = weigh(measures, is_suspect), np.flatnonzero(is_suspect)
+        suspects = np.unique(np.concatenate([group.rows for group in self._groups]))
+        evidence = Evidence(measures, suspects)
         for group in sorted(self._groups, key=lambda group: group.family == "statistic"):
             rows = group.rows
             own = evidence.of(np.searchsorted(suspects, rows))
@@ -122,7 +118,7 @@ class _Inquiry:
         has_label = np.any([sheet.is_filled(index, with_numbers) for index in leading], axis=0)
         rows = with_numbers[~has_label] if leading else with_numbers[:0]
         if 0 < 2 * len(rows) <= len(with_numbers):
-            own = weigh(columns, self._mask(rows))
+            own = Evidence(columns, rows)
             if len(rows) > 1 and own.sums_block.all():
                 self._is_total[rows] = True
             elif (own.sums_table & own.is_last).any():
@@ -131,13 +127,8 @@ class _Inquiry:
                 verdict[rows[own.is_last & (own.sums_table | own.averages)]] = True
         if not self._is_total.any():
             last = with_numbers[-1:]
-            summands = weigh(columns, self._mask(last)).summands
+            summands = Evidence(columns, last).summands
             self._is_doubtful[last] |= summands >= _SUMMANDS_BEYOND_CHANCE
-
-    def _mask(self, rows: Array) -> Array:
-        mask = np.zeros_like(self._is_total)
-        mask[rows] = True
-        return mask
 
     def _question(self) -> BayesrunError:
         """It lists every likely total, since the answer takes the place of this search."""
