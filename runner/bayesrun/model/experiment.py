@@ -50,6 +50,17 @@ class TermSpec:
     left_out: tuple[str, ...]
     """Parameters that the file did not give, which an axis or column may yet supply."""
 
+    @property
+    def chosen(self) -> list[str]:
+        """Those of the family's alternatives, such as a rate or a mean, that the file gave."""
+        return [name for name in self.family.alternatives if getattr(self.family, name) is not None]
+
+    @property
+    def unfilled(self) -> list[str]:
+        """The parameters left out, but for the alternatives to one that was chosen."""
+        ruled_out = self.family.alternatives if self.chosen else ()
+        return [name for name in self.left_out if name not in ruled_out]
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -60,12 +71,15 @@ class Experiment:
     observations: Observations
     predict: Predict
 
+    @property
+    def where(self) -> Expression | None:
+        """Which rows of a file count."""
+        return self.observations.where if isinstance(self.observations, DataFile) else None
+
     def expressions(self) -> Iterator[Expression]:
         plugins = [term.family for term in self.terms] + [prior.plugin for prior in self.priors]
         items: list[object] = [p.formula for item in plugins for p in parameters(item).values()]
-        items += self.outline.derived.values()
-        if isinstance(self.observations, DataFile):
-            items.append(self.observations.where)
+        items += [*self.outline.derived.values(), self.where]
         for term in self.terms:
             for _, value in term.options:
                 items += value if isinstance(value, list) else [value]
