@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from bayesrun import limits
-from engine.support import columns, refusal, run, warnings_of
+from engine.support import LOCOMOTIVE, columns, refusal, run, warnings_of
 from rows.lifetimes import assert_saw, experiment, fit, refused, skipped
 
 DAYS = {"observed": "days"}
@@ -286,3 +286,9 @@ def test_stored_and_typed_percentages_do_not_mix():
 @pytest.mark.parametrize("text", ["days;n\n1,5;2\n2,5;3\n", "days\tn\n1,5\t2\n2,5\t3\n"])
 def test_decimal_commas_that_count_up_are_not_row_names(text):
     assert_saw(fit(text, DAYS), [1.5, 2.5])
+
+
+def test_the_first_row_and_line_1_are_different_headers(tmp_path):
+    (path := tmp_path / "seen.csv").write_text("# serials\n7\n60\n30\n")
+    found = [run(LOCOMOTIVE, observations={"file": str(path), "header": h}) for h in (True, 1)]
+    assert [result["rows"] for result in found] == [2, 3]

@@ -48,7 +48,8 @@ class FileSource:
                 include={"sheet", "header", "layout", "separator", "decimal", "encoding"}
             ),
         )
-        self._tables = _read(tuple((path, _version(path)) for path in paths), options)
+        # To the cache, `header: true` would be equal to `header: 1`.
+        self._tables = _read(tuple((p, (_version(p), repr(spec.header))) for p in paths), options)
         digests = "".join(table.digest for table in self._tables)
         self.digest = hashlib.sha256(digests.encode()).hexdigest()
         self._starts = np.cumsum([0, *(len(table.lines) for table in self._tables)])
