@@ -43,7 +43,7 @@ def assert_saved_and_logged(project, count):
     ("module", "name", "lost", "kept"),
     [
         ("bayesrun.figures.run.prediction", "panels", "prediction.png", "posterior.png"),
-        ("bayesrun.inference.solve", "trace", "trace.csv", "prediction.png"),
+        ("bayesrun.inference.solution", "trace", "trace.csv", "prediction.png"),
     ],
 )
 def test_a_file_that_fails_costs_only_itself(stored, module, name, lost, kept):
