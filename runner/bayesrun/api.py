@@ -7,7 +7,7 @@ from pathlib import Path
 from bayesrun.cli.arguments import parse_run
 from bayesrun.compose.runs import Composer
 from bayesrun.errors import BayesrunError
-from bayesrun.execution.command import Observer, run_command
+from bayesrun.execution.command import Display, run_command
 from bayesrun.inference.solution import Solution
 from bayesrun.result import Result, solve_mapping
 from bayesrun.storage.record import read_result
@@ -20,19 +20,19 @@ def run(*arguments: str | Path) -> list[Result]:
     Raises BayesrunError if any run failed or was not logged. Its `results` are those that finished.
     """
     request, _ = parse_run([str(argument) for argument in arguments])
-    outcome = run_command(request, Recorder(request.uri) if request.tracked else None, Observer())
-    if outcome.interruption:
-        raise outcome.interruption
-    folders = [job.folder for job in outcome.jobs if not job.error]
+    command = run_command(request, Recorder(request.uri, is_off=not request.tracked), Display())
+    if command.interruption:
+        raise command.interruption
+    folders = [job.folder for job in command.jobs if not job.error]
     results = [
         Result(read_result(folder), partial(_solve_again, folder.absolute())) for folder in folders
     ]
-    for message in [*outcome.receipt.notices, *outcome.unsaved]:
+    for message in [*command.receipt.notices, *command.unsaved]:
         warnings.warn(message, stacklevel=2)
-    problems = [f"{job.record.name}: {job.error}" for job in outcome.failed]
-    problems += [f"{message} {cure}" for message, cure in outcome.receipt.errors.items()]
-    if problems:
-        error = BayesrunError("\n".join(problems))
+    failures = [f"{job.record.name}: {job.error}" for job in command.failed]
+    failures += [f"{message} {cure}" for message, cure in command.receipt.errors.items()]
+    if failures:
+        error = BayesrunError("\n".join(failures))
         error.results = results
         raise error
     return results

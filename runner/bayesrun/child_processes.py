@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -45,10 +46,8 @@ class Child:
     def end(self) -> str:
         """Kills it if need be, and says how it ended."""
         if self._group and self._process.exitcode is None:
-            try:
+            with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-            except ProcessLookupError:
-                self._process.kill()
         self._process.kill()
         self._process.join()
         self.connection.close()

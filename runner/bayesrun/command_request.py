@@ -9,6 +9,7 @@ from bayesrun.errors import BayesrunError, suggest
 
 OUTPUTS = Path("outputs")
 DEFAULT_STORE = OUTPUTS / "mlflow.db"
+_DEFAULT_URI = f"sqlite:///{DEFAULT_STORE.as_posix()}"
 _OWN_KEYS = ("tracking.enabled", "tracking.uri", "jobs")
 _MODES = ("RUN", "MULTIRUN")
 _LAUNCHER_KEYS = ("hydra/launcher", "hydra.launcher.", "hydra.job.env_", "hydra.verbose")
@@ -24,12 +25,8 @@ class Request:
     overrides: list[str] = field(default_factory=list)
     hydra_overrides: list[str] = field(default_factory=list)
     tracked: bool = True
-    uri: str = ""
+    uri: str = field(default_factory=lambda: os.environ.get("MLFLOW_TRACKING_URI") or _DEFAULT_URI)
     jobs: int | None = None
-
-    def __post_init__(self) -> None:
-        default = f"sqlite:///{DEFAULT_STORE.as_posix()}"
-        self.uri = self.uri or os.environ.get("MLFLOW_TRACKING_URI") or default
 
     @property
     def mlflow_experiment(self) -> str:

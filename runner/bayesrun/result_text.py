@@ -1,6 +1,6 @@
 """A result's main numbers, worded once for the terminal, notebooks, MLflow and reports."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from bayesrun.text import show
@@ -9,6 +9,7 @@ ResultJson: TypeAlias = Mapping[str, Any]
 """The contents of result.json."""
 RULE_NAMES = {"bayes": "Bayes", "map": "MAP", "ml": "maximum likelihood"}
 _MOST_LABELS = 12
+_DIGITS = {"mean": 7, "sd": 4, "median": 6, "mode": 6}
 
 
 def is_label(quantity: ResultJson) -> bool:
@@ -32,62 +33,47 @@ def interval_text(ends: list[Any] | None, digits: int = 6) -> str:
 
 def tables(result: ResultJson) -> Iterator[list[list[str]]]:
     """Small tables of text, each with a header row."""
-    interval, posterior = f"{show(100 * result['level'])}% interval", result["posterior"]
-    numbers = [
-        [
-            name,
-            show(q["mean"], 7),
-            show(q["sd"], 4),
-            show(q["median"]),
-            show(q.get("mode", "")),
-            interval_text(q["interval"]),
-        ]
-        for name, q in posterior.items()
-        if not is_label(q) and not is_condition(result, name)
-    ]
-    if numbers:
-        yield [["posterior", "mean", "sd", "median", "mode", interval], *numbers]
-    chances = []
-    for name, quantity in posterior.items():
+    interval = f"{show(100 * result['level'])}% interval"
+    numbers, chances = [], []
+    for name, quantity in result["posterior"].items():
         if is_condition(result, name):
             chances.append([name, show(quantity["mean"], 4)])
         elif is_label(quantity):
             chances += [[f"{name} = {label}", show(p, 4)] for label, p in label_chances(quantity)]
+        else:
+            cells = [show(quantity.get(key, ""), digits) for key, digits in _DIGITS.items()]
+            numbers.append([name, *cells, interval_text(quantity["interval"])])
+    if numbers:
+        yield [["posterior", *_DIGITS, interval], *numbers]
     if chances:
         yield [["posterior", "probability"], *chances]
     if prediction := result.get("prediction"):
-        keys = list(prediction["bayes"])[:_MOST_LABELS]
-        is_interval = {key: isinstance(prediction["bayes"][key], list) for key in keys}
-        yield [
-            ["next observation", *(interval if is_interval[key] else key for key in keys)],
-            *(
-                [
-                    RULE_NAMES[rule],
-                    *(
-                        interval_text(its[k], 5) if is_interval[k] else show(its[k], 5)
-                        for k in keys
-                    ),
-                ]
-                for rule, its in prediction.items()
-            ),
-        ]
+        shown = dict(list(prediction["bayes"].items())[:_MOST_LABELS])
+        header = [interval if isinstance(value, list) else key for key, value in shown.items()]
+        yield [["next observation", *header], *_rule_rows(prediction, shown, 5)]
     if scores := result.get("scores"):
         keys = sorted(scores["bayes"])
-        rows = [
-            [RULE_NAMES[rule], *(show(its[k], 4) for k in keys)] for rule, its in scores.items()
-        ]
-        yield [["score (lower is better)", *keys], *rows]
+        yield [["score (lower is better)", *keys], *_rule_rows(scores, keys, 4)]
         shares = [[name, show(share, 4)] for name, share in result["coverage"].items()]
         yield [[f"{interval} holds the truth", "share of histories"], *shares]
 
 
+def _rule_rows(by_rule: ResultJson, keys: Collection[str], digits: int) -> list[list[str]]:
+    def cell(value: Any) -> str:
+        return interval_text(value, digits) if isinstance(value, list) else show(value, digits)
+
+    return [[RULE_NAMES[rule], *(cell(its[key]) for key in keys)] for rule, its in by_rule.items()]
+
+
+def warning_codes(result: ResultJson) -> str:
+    return " ".join(dict.fromkeys(warning["code"] for warning in result["warnings"]))
+
+
 def caption(result: ResultJson) -> str:
     rows, evidence = result["rows"], result["log_evidence"]
-    said = (
-        "no evidence (the prior is improper)"
-        if evidence is None
-        else f"log evidence {show(evidence)}"
-    )
+    said = f"log evidence {show(evidence)}"
+    if evidence is None:
+        said = "no evidence (the prior is improper)"
     return f"{rows:,} observation{'s' * (rows != 1)}, {said}"
 
 
@@ -97,10 +83,9 @@ def answer(result: ResultJson, name: str) -> str:
     if is_condition(result, name):
         return f"probability {show(quantity['mean'], 4)}"
     if is_label(quantity):
-        chance = max(quantity.get("probabilities", ()), default=None)
-        return f"{quantity['mode']}" + (
-            "" if chance is None else f" (probability {show(chance, 4)})"
-        )
+        if chances := quantity.get("probabilities"):
+            return f"{quantity['mode']} (probability {show(max(chances), 4)})"
+        return str(quantity["mode"])
     centre = "median" if quantity["mean"] is None else "mean"
     ends = interval_text(quantity["interval"])
     return f"{centre} {show(quantity[centre], 7)}, {show(100 * result['level'])}% interval {ends}"

@@ -95,7 +95,6 @@ def parse_run(arguments: Sequence[str]) -> tuple[Request, argparse.Namespace]:
         )
     request = Request(flags.multirun, flags.resume, flags.plugin, flags.config_dir)
     request.add(flags.words)
-    flags.command = (
-        request.files.pop(0) if request.files[:1] and request.files[0] in COMMANDS else None
-    )
+    has_command = request.files and request.files[0] in COMMANDS
+    flags.command = request.files.pop(0) if has_command else None
     return request, flags

@@ -16,19 +16,16 @@ from bayesrun.tracking import address
 
 def run(request: Request, flags: Namespace) -> int:
     takes_one = flags.command in ("init", "sync")
-    model = [
-        text
-        for text in request.overrides
-        if flags.command == "init" and text.startswith("experiment=")
-    ]
-    if extra := request.files[takes_one:] + [o for o in request.overrides if o not in model]:
+    is_init = flags.command == "init"
+    originals = [text for text in request.overrides if is_init and text.startswith("experiment=")]
+    if extra := request.files[takes_one:] + [o for o in request.overrides if o not in originals]:
         raise BayesrunError(f"bayesrun {flags.command} does not take {extra[0]!r}.")
     if flags.command == "sync":
         return _sync(request)
     if flags.command == "ui":
         _ui(request, flags.port)
-    elif flags.command == "init":
-        _init(request, model[-1].partition("=")[2] if model else None)
+    elif is_init:
+        _init(request, originals[-1].partition("=")[2] if originals else None)
     else:
         from bayesrun.cli import catalogue
         from bayesrun.compose.library import Library
@@ -90,16 +87,16 @@ def _sync(request: Request) -> int:
     skipped: list[str] = []
     if address.sqlite_path(request.uri) == DEFAULT_STORE.absolute() and DEFAULT_STORE.exists():
         recorder.open_store()  # It may have moved, even if there is nothing to log.
-    for guard, entries in unlogged(root, request.uri, request.mlflow_experiment, skipped.append):
+    for sweep, entries in unlogged(root, request.uri, request.mlflow_experiment, skipped.append):
         try:
-            with locked(guard):
+            with locked(sweep):
                 for entry in entries:
                     recorder.log(entry)
         except BayesrunError as error:
             skipped.append(str(error))
     for reason in skipped:
         terminal.error(reason)
-    receipt, target = recorder.finish(), address.shown(request.uri)
+    receipt, target = recorder.receipt, address.shown(request.uri)
     if receipt.errors:
         say(receipt.cures, stream=sys.stderr)
     count = len(receipt.logged)

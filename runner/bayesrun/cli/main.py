@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from argparse import Namespace
+from contextlib import ExitStack
 from typing import NoReturn
 
 from bayesrun.cli import arguments, terminal
@@ -61,23 +62,22 @@ def _dispatch(words: list[str]) -> int:
 
 def _run(request: Request, flags: Namespace) -> int:
     from bayesrun.child_processes import collect_seldom
-    from bayesrun.tracking.recorder import BackgroundRecorder
+    from bayesrun.tracking.recorder import BackgroundRecorder, Recorder
 
     answers = sys.stdout
     if flags.json:
         # Whatever a plugin or library prints must not land among the results.
         answers = os.fdopen(os.dup(1), "w", encoding="utf-8")
         os.dup2(2, 1)
-    recorder = None
+    recorder = Recorder(request.uri, is_off=True)
     if request.tracked:
         recorder = BackgroundRecorder(request.uri, terminal.error, terminal.note)
-    try:
+    with ExitStack() as cleanup:
+        cleanup.callback(recorder.close)
         from bayesrun.cli.screen import Screen
         from bayesrun.execution.command import run_command
 
         collect_seldom()
-        with Screen(request, answers, as_json=flags.json) as screen:
-            return screen.concluded(run_command(request, recorder, screen))
-    finally:
-        if recorder:
-            recorder.close()
+        screen = Screen(request, answers, as_json=flags.json)
+        cleanup.callback(screen.clear)
+        return screen.concluded(run_command(request, recorder, screen))

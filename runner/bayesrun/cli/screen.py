@@ -3,13 +3,13 @@
 import json
 import sys
 import time
-from typing import TYPE_CHECKING, Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from bayesrun import result_text
 from bayesrun.cli import terminal
 from bayesrun.cli.terminal import YELLOW, say
 from bayesrun.command_request import Request
-from bayesrun.execution.command import Observer, Outcome
+from bayesrun.execution.command import CommandResult, Display
 from bayesrun.storage.record import read_result
 from bayesrun.text import show
 from bayesrun.tracking import address
@@ -24,18 +24,12 @@ _PATIENCE = 1.5
 _MOST_RANKED = 5
 
 
-class Screen(Observer):
+class Screen(Display):
     def __init__(self, request: Request, answers: TextIO, *, as_json: bool) -> None:
         self._request, self._answers, self._as_json = request, answers, as_json
         self._began = time.monotonic()
         self._bar: Progress | None = None
         self._drawn = 0.0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._clear()
 
     def progressed(self, what: str, done: int, total: int) -> None:
         now = time.monotonic()
@@ -56,22 +50,18 @@ class Screen(Observer):
             )
             self._bar.add_task(what, total=total or None)
             self._bar.start()
-        self._bar.update(
-            self._bar.task_ids[0],
-            description=what,
-            completed=done,
-            total=total or None,
-            refresh=True,
-        )
+        (task,) = self._bar.task_ids
+        self._bar.update(task, description=what, completed=done, total=total or None, refresh=True)
         self._drawn = now
 
-    def _clear(self) -> None:
+    def clear(self) -> None:
+        """Takes the progress bar away."""
         if self._bar:
             self._bar.stop()
             self._bar = None
 
     def answered(self, result: dict[str, Any]) -> None:
-        self._clear()
+        self.clear()
         if self._as_json:
             return
         say(f" ({result_text.caption(result)})\n", result["name"])
@@ -88,7 +78,7 @@ class Screen(Observer):
             say()
 
     def compared(self, comparison: "Comparison") -> None:
-        self._clear()
+        self.clear()
         if self._as_json:
             return
         terminal.table(comparison.table)
@@ -96,54 +86,51 @@ class Screen(Observer):
             say("".join(f"\n  {line}" for line in comparison.verdict) + "\n", "Verdict")
         for ranking in comparison.rankings[:2]:
             rows = [[name, show(log), factor] for name, log, factor in ranking.rows[:_MOST_RANKED]]
-            best = f"best {_MOST_RANKED} of {len(ranking.rows)} " * (
-                len(ranking.rows) > _MOST_RANKED
-            )
-            terminal.table(
-                [[f"{best}by evidence", "log evidence", "Bayes factor against it"], *rows]
-            )
+            count = len(ranking.rows)
+            best = f"best {_MOST_RANKED} of {count} " if count > _MOST_RANKED else ""
+            header = [f"{best}by evidence", "log evidence", "Bayes factor against it"]
+            terminal.table([header, *rows])
             if ranking.caveat:
                 say(f"{ranking.caveat}\n", "Caveat: ", YELLOW)
         for code, (count, message) in comparison.warnings.items():
             say(f"{message}\n", f"{code} in {count} of {len(comparison.table) - 1} runs. ", YELLOW)
 
-    def concluded(self, outcome: Outcome) -> int:
+    def concluded(self, command: CommandResult) -> int:
         """Returns the exit status."""
-        self._clear()
-        request, receipt, total = self._request, outcome.receipt, len(outcome.jobs)
-        finished = [job for job in outcome.jobs if job.is_done and not job.error]
+        self.clear()
+        request, receipt, total = self._request, command.receipt, len(command.jobs)
+        finished = [job for job in command.jobs if job.is_done and not job.error]
         if self._as_json:
             for job in finished:
                 result = read_result(job.folder) | {"overrides": job.overrides}
                 terminal.write(json.dumps(result), self._answers)
-        elif finished and not outcome.interruption:
-            self._point_onwards(outcome)
-        for job in outcome.failed:
+        elif finished and not command.interruption:
+            self._point_onwards(command)
+        for job in command.failed:
             origin = job.record.name if request.multirun else "".join(request.files)
             terminal.error(f"{origin}: {job.error}" if origin else str(job.error))
-        if outcome.failed and request.multirun:
-            terminal.error(f"{len(outcome.failed)} of {total} runs failed.")
-        for message in outcome.unsaved:
+        if command.failed and request.multirun:
+            terminal.error(f"{len(command.failed)} of {total} runs failed.")
+        for message in command.unsaved:
             say(message, "warning: ", YELLOW, sys.stderr)
         if receipt.errors and finished:
-            say(f"The results are safe in {outcome.folder}. {receipt.cures}", stream=sys.stderr)
-        if outcome.interruption:
-            logged = (
-                f" and {min(len(receipt.logged), len(finished))} logged" if request.tracked else ""
-            )
-            kept = f"Stopped with {len(finished)} of {total} runs finished{logged}."
-            say(f"{kept} To carry on, add --resume.", stream=sys.stderr)
-            return terminal.interrupted_status(outcome.interruption)
-        return 1 if outcome.failed or receipt.errors else 0
+            say(f"The results are safe in {command.folder}. {receipt.cures}", stream=sys.stderr)
+        if command.interruption:
+            kept = f"Stopped with {len(finished)} of {total} runs finished"
+            if request.tracked:
+                kept += f" and {min(len(receipt.logged), len(finished))} logged"
+            say(f"{kept}. To carry on, add --resume.", stream=sys.stderr)
+            return terminal.interrupted_status(command.interruption)
+        return 1 if command.failed or receipt.errors else 0
 
-    def _point_onwards(self, outcome: Outcome) -> None:
-        uri, receipt = self._request.uri, outcome.receipt
+    def _point_onwards(self, command: CommandResult) -> None:
+        uri, receipt = self._request.uri, command.receipt
         if self._request.resume:
-            say(f"{outcome.reused} of {len(outcome.jobs)} runs had already finished.", "Resumed: ")
-        if (report := outcome.folder / "report.html").exists():
+            say(f"{command.reused} of {len(command.jobs)} runs had already finished.", "Resumed: ")
+        if (report := command.folder / "report.html").exists():
             say(str(report), "Report:  ")
         else:
-            say(str(outcome.folder), "Results: ")
+            say(str(command.folder), "Results: ")
         if receipt.page and not receipt.errors:
             link = address.ui_address(uri) + receipt.page
             store = address.as_argument(uri)

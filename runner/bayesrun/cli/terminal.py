@@ -48,12 +48,12 @@ def write(text: str, stream: TextIO) -> None:
     try:
         stream.write(f"{text}\n")
         stream.flush()
-    except OSError as problem:
+    except OSError as failure:
         discard(stream.fileno())
         # A reader that has seen enough, as `head` soon has, is no failure.
-        if not isinstance(problem, BrokenPipeError):
+        if not isinstance(failure, BrokenPipeError):
             _failed_streams.append(stream)
-            error(f"Cannot print: {problem.strerror}. {_STILL_SAVED}")
+            error(f"Cannot print: {failure.strerror}. {_STILL_SAVED}")
 
 
 def has_lost_output() -> bool:

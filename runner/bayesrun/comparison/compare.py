@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 from bayesrun import __version__, figures, result_text
 from bayesrun.comparison.verdict import Ranking, rankings, verdict
 from bayesrun.errors import BayesrunError
+from bayesrun.figures import SweepRun
 from bayesrun.inference.summaries.curve import Curve
-from bayesrun.storage.extras import dispensable
+from bayesrun.result_text import ResultJson
+from bayesrun.storage.files import dispensable, write_csv
 from bayesrun.storage.record import Record, now, read_result
-from bayesrun.storage.spreadsheet import write_csv
 from bayesrun.text import readable, setting_text, short_keys, show
 from bayesrun.tracking import marker
 
 if TYPE_CHECKING:
-    from bayesrun.execution.folders import Command
     from bayesrun.execution.job import Job
 
 _MOST_COLUMNS = 7
@@ -36,35 +36,26 @@ class Comparison:
     """For each code, how many runs have it, and the first one's message."""
 
 
-def compare(jobs: Sequence[Job], command: Command) -> Comparison:
-    assert command.folder
+def compare(jobs: Sequence[Job], folder: Path) -> Comparison:
+    results = [None if job.error else _without_long_lists(read_result(job.folder)) for job in jobs]
     runs, records = [], []
-    series: dict[str, None] = {}
-    for job in (job for job in jobs if not job.error):
-        record, result = Record.read(job.folder), _without_long_lists(read_result(job.folder))
-        curves = {name: Curve(**curve) for name, curve in record.curves.items()}
-        runs.append(
-            figures.SweepRun(job.record.name, job.settings, result, curves, job.record.colour)
-        )
-        records.append(record)
-        series |= dict.fromkeys(name for name in record.series if name.startswith("predict/bayes/"))
+    for job, result in zip(jobs, results, strict=True):
+        if result:
+            records.append(record := Record.read(job.folder))
+            curves = {name: Curve(**curve) for name, curve in record.curves.items()}
+            runs.append(SweepRun(job.record.name, job.settings, result, curves, job.record.colour))
+    series = dict.fromkeys(name for record in records for name in record.series)
     keys = list(dict.fromkeys(key for job in jobs for key in job.settings))
-    finished = iter(runs)
-    results = [None if job.error else next(finished).result for job in jobs]
     main = _main_metrics([run.result for run in runs])
-    comparison = Comparison(
-        _table(jobs, results, keys, main),
-        verdict(runs, keys),
-        rankings(runs, records),
-        _warnings(runs),
-    )
+    table, full_table = _tables(jobs, results, keys, main)
+    comparison = Comparison(table, verdict(runs, keys), rankings(runs, records), _warnings(runs))
     first = jobs[0].record
     shown_curves = {
         (name, c.kind): (name, vars(c)) for run in runs for name, c in run.curves.items()
     }
     summary = Record(
-        id=f"{command.id}summary",
-        command=command.id,
+        id=f"{first.command}summary",
+        command=first.command,
         experiment=first.experiment,
         name=f"sweep of {', '.join(short_keys(keys).values()) or first.experiment}"[:200],
         kind="summary",
@@ -82,32 +73,30 @@ def compare(jobs: Sequence[Job], command: Command) -> Comparison:
             "swept": keys,
             "metrics": main,
             "curves": list(shown_curves.values()),
-            "series": list(series),
+            "series": [name for name in series if name.startswith("predict/bayes/")],
             "verdict": comparison.verdict,
             "adopted": {
-                os.path.relpath(job.folder, command.folder): vars(job.adoption)
+                os.path.relpath(job.folder, folder): vars(job.adoption)
                 for job in jobs
-                if job.folder.parent != command.folder
+                if job.folder.parent != folder
             },
         },
     )
     has_plots = runs and any(job.mapping.get("plots", True) for job in jobs)
-    images = [command.folder / f"{name}.png" for name in figures.SWEEP_FIGURES if has_plots]
+    images = [folder / f"{name}.png" for name in figures.SWEEP_FIGURES if has_plots]
     try:
-        marker.outdate(command.folder)
-        with dispensable(path := command.folder / "sweep.csv", summary.unsaved):
-            write_csv(path, _full_table(jobs, results, keys))
+        marker.outdate(folder)
+        with dispensable(path := folder / "sweep.csv", summary.unsaved):
+            write_csv(path, full_table)
         for path in images:
             with dispensable(path, summary.unsaved):
                 figures.save_sweep_figure(runs, path.stem, path)
-        with dispensable(path := command.folder / "report.html", summary.unsaved):
-            drawn = [image for image in images if image.is_file()]
-            _write_report(path, comparison, summary, jobs, results, drawn)
-        summary.write(command.folder)
+        with dispensable(path := folder / "report.html", summary.unsaved):
+            rows = list(zip(jobs, results, table[1:], strict=True))
+            _write_report(path, images, summary=summary, comparison=comparison, runs=rows)
+        summary.write(folder)
     except OSError as error:
-        raise BayesrunError(
-            f"Cannot write the comparison in {command.folder}: {error.strerror}."
-        ) from None
+        raise BayesrunError(f"Cannot write the comparison in {folder}: {error.strerror}.") from None
     return comparison
 
 
@@ -119,7 +108,7 @@ def _without_long_lists(result: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _main_metrics(results: Sequence[result_text.ResultJson]) -> list[str]:
+def _main_metrics(results: Sequence[ResultJson]) -> list[str]:
     """A few columns: every quantity's centre first, then intervals if there is room."""
     centres: dict[str, None] = {}
     intervals: dict[str, None] = {}
@@ -133,9 +122,9 @@ def _main_metrics(results: Sequence[result_text.ResultJson]) -> list[str]:
             centres[f"{name}/{'median' if quantity['mean'] is None else 'mean'}"] = None
             if not result_text.is_condition(result, name):
                 intervals |= dict.fromkeys([f"{name}/low", f"{name}/high"])
-    chosen = (
-        [*centres, *intervals] if len(centres) + len(intervals) < _MOST_COLUMNS else list(centres)
-    )
+    chosen = [*centres, *intervals]
+    if len(chosen) >= _MOST_COLUMNS:
+        chosen = list(centres)
     return [*chosen[: _MOST_COLUMNS - 1], "log_evidence"]
 
 
@@ -146,51 +135,29 @@ def _cell(value: float | None, digits: int) -> str:
     return f"{value:#.{digits}g}"
 
 
-def _codes(result: result_text.ResultJson) -> str:
-    return " ".join(dict.fromkeys(warning["code"] for warning in result["warnings"]))
-
-
-def _table(
-    jobs: Sequence[Job],
-    results: Sequence[result_text.ResultJson | None],
-    keys: list[str],
-    main: list[str],
-) -> list[list[str]]:
-    rows = [[*short_keys(keys).values(), *main, "warnings"]]
-    for job, result in zip(jobs, results, strict=True):
-        numbers = result_text.metrics(result) if result else {}
-        settings = [setting_text(job.settings.get(key, "")) for key in keys]
-        cells = [_cell(numbers.get(name), 7 if name.endswith("/mean") else 5) for name in main]
-        rows.append([*settings, *cells, _codes(result) if result else "FAILED"])
-    return rows
-
-
-def _full_table(
-    jobs: Sequence[Job], results: Sequence[result_text.ResultJson | None], keys: list[str]
-) -> list[list[object]]:
+def _tables(
+    jobs: Sequence[Job], results: Sequence[ResultJson | None], keys: list[str], main: list[str]
+) -> tuple[list[list[str]], list[list[object]]]:
+    """The table that people read, and the one of sweep.csv, which has every number in full."""
     numbers = [result_text.metrics(result) if result else {} for result in results]
     names = list(dict.fromkeys(name for found in numbers for name in found))
-    rows: list[list[object]] = [["run", *keys, "status", *names, "warnings", "error", "folder"]]
+    short = [[*short_keys(keys).values(), *main, "warnings"]]
+    full: list[list[object]] = [["run", *keys, "status", *names, "warnings", "error", "folder"]]
     for job, result, found in zip(jobs, results, numbers, strict=True):
-        settings = [job.settings.get(key) for key in keys]
-        rows.append(
-            [
-                job.record.name,
-                *(
-                    show(value, 15) if isinstance(value, list | dict | bool) else value
-                    for value in settings
-                ),
-                "FINISHED" if result else "FAILED",
-                *map(found.get, names),
-                _codes(result) if result else "",
-                job.error,
-                job.folder.as_posix(),
-            ]
+        status, codes = (
+            ("FINISHED", result_text.warning_codes(result)) if result else ("FAILED", "")
         )
-    return rows
+        settings = [setting_text(job.settings.get(key, "")) for key in keys]
+        cells = [_cell(found.get(name), 7 if name.endswith("/mean") else 5) for name in main]
+        short.append([*settings, *cells, codes if result else status])
+        values = map(job.settings.get, keys)
+        exact = [show(v, 15) if isinstance(v, list | dict | bool) else v for v in values]
+        ending = [codes, job.error, job.folder.as_posix()]
+        full.append([job.record.name, *exact, status, *map(found.get, names), *ending])
+    return short, full
 
 
-def _warnings(runs: Sequence[figures.SweepRun]) -> dict[str, tuple[int, str]]:
+def _warnings(runs: Sequence[SweepRun]) -> dict[str, tuple[int, str]]:
     found: dict[str, tuple[int, str]] = {}
     for run in runs:
         messages = {w["code"]: w["message"] for w in reversed(run.result["warnings"])}
@@ -202,25 +169,10 @@ def _warnings(runs: Sequence[figures.SweepRun]) -> dict[str, tuple[int, str]]:
     return found
 
 
-def _write_report(
-    path: Path,
-    comparison: Comparison,
-    summary: Record,
-    jobs: Sequence[Job],
-    results: Sequence[result_text.ResultJson | None],
-    images: Sequence[Path],
-) -> None:
-    from jinja2 import Environment, PackageLoader
+def _write_report(path: Path, images: Sequence[Path], **context: object) -> None:
+    from jinja2 import Template
 
-    template = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
-    ).get_template("report.html")
-    page = template.render(
-        summary=summary,
-        comparison=comparison,
-        runs=list(zip(jobs, results, comparison.table[1:], strict=True)),
-        failed=[job for job in jobs if job.error],
-        images={image.stem: base64.b64encode(image.read_bytes()).decode() for image in images},
-        show=show,
-    )
-    path.write_text(readable(page), encoding="utf-8")
+    source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
+    drawn = {p.stem: base64.b64encode(p.read_bytes()).decode() for p in images if p.is_file()}
+    template = Template(source, autoescape=True, trim_blocks=True)
+    path.write_text(readable(template.render(context, images=drawn, show=show)), encoding="utf-8")

@@ -17,14 +17,15 @@ _MOST_GROUPS = 4
 _SDS_IN_AN_INTERVAL = 3.3
 
 
-@dataclass(frozen=True)
 class Move:
-    words: str
-    low: float
-    high: float
-    size: float
-    """In posterior sds. A probability is judged against 0.5, the largest sd that it can have."""
-    is_probability: bool
+    """How far one number goes across some runs. A probability is given no `sd`."""
+
+    def __init__(self, words: str, values: list[float], sd: float | None = None) -> None:
+        self.words, self.low, self.high = words, min(values), max(values)
+        self.is_probability = sd is None
+        width, scale = self.high - self.low, 0.5 if sd is None else sd
+        self.size = width / scale if scale else math.inf if width else 0
+        """In posterior sds. A probability is judged against 0.5, the largest sd it can have."""
 
     def __str__(self) -> str:
         digits = 4 if self.size > 0.01 else 6
@@ -38,9 +39,7 @@ def _moves(runs: Sequence[SweepRun]) -> Iterator[Move]:
     first = runs[0].result
     for name in first["posterior"]:
         found = [run.result["posterior"].get(name) for run in runs]
-        if any(
-            q is None or result_text.is_label(q) != result_text.is_label(found[0]) for q in found
-        ):
+        if None in found or len(set(map(result_text.is_label, found))) > 1:
             continue
         if result_text.is_label(found[0]):
             chances = [
@@ -48,29 +47,19 @@ def _moves(runs: Sequence[SweepRun]) -> Iterator[Move]:
                 for q in found
             ]
             for label in chances[0]:
-                yield _move(
-                    f"the probability that {name} is {label}",
-                    [c.get(label, 0) for c in chances],
-                    None,
-                )
+                values = [chance.get(label, 0) for chance in chances]
+                yield Move(f"the probability that {name} is {label}", values)
         elif result_text.is_condition(first, name):
-            yield _move(f"the probability of {name}", [q["mean"] for q in found], None)
+            yield Move(f"the probability of {name}", [q["mean"] for q in found])
         elif all(q["median"] is not None and None not in q["interval"] for q in found):
             centre = "mean" if all(q["mean"] is not None for q in found) else "median"
             sds = [
                 q["sd"] or (q["interval"][1] - q["interval"][0]) / _SDS_IN_AN_INTERVAL
                 for q in found
             ]
-            yield _move(
+            yield Move(
                 f"the {centre} of {name}", [q[centre] for q in found], statistics.median(sds)
             )
-
-
-def _move(words: str, values: list[float], sd: float | None) -> Move:
-    low, high = min(values), max(values)
-    scale = 0.5 if sd is None else sd
-    size = (high - low) / scale if scale else math.inf if high > low else 0
-    return Move(words, low, high, size, sd is None)
 
 
 def _effects(runs: Sequence[SweepRun], keys: Sequence[str]) -> list[tuple[str, Move]]:

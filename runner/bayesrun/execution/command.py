@@ -4,7 +4,7 @@ import contextvars
 import uuid
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from bayesrun.command_request import Request
 from bayesrun.compose.launcher import check_launcher
 from bayesrun.execution import workers
-from bayesrun.execution.folders import Command, place
+from bayesrun.execution.folders import assign_folders, locked, reuse_finished
 from bayesrun.execution.job import Job, run_job
 from bayesrun.execution.plan import plan
 from bayesrun.inference.core import blocks
@@ -28,8 +28,8 @@ _HEAVY_STEPS = 2500
 """MLflow takes a millisecond a step of a trace. Past this, a second writer repays its start."""
 
 
-class Observer:
-    """Hears of progress as it happens."""
+class Display:
+    """What the user is shown while a command works. This one shows nothing."""
 
     def answered(self, result: dict[str, Any]) -> None:
         """A single run's answer, before its files are written."""
@@ -42,11 +42,11 @@ class Observer:
 
 
 @dataclass
-class Outcome:
+class CommandResult:
     jobs: list[Job]
-    folder: Path = Path()
-    reused: int = 0
-    receipt: Receipt = field(default_factory=Receipt)
+    folder: Path
+    reused: int
+    receipt: Receipt
     interruption: KeyboardInterrupt | None = None
 
     @property
@@ -62,70 +62,66 @@ class Outcome:
         return [f"{reason} The answer is not affected." for reason in reasons]
 
 
-def run_command(request: Request, recorder: Recorder | None, observer: Observer) -> Outcome:
-    outcome = Outcome(plan(request))
-    jobs = outcome.jobs
+def run_command(request: Request, recorder: Recorder, display: Display) -> CommandResult:
+    jobs = plan(request)
     if request.hydra_overrides:
         check_launcher(request.hydra_overrides)
-    if recorder:
-        steps = sum(min(job.rows, MOST_STEPS) for job in jobs)
-        recorder.open(request.mlflow_experiment or jobs[0].record.experiment)
-        if steps > _HEAVY_STEPS and min(request.jobs or 2, blocks.usable_cores()) > 1:
-            recorder.add_writer()
-    with place(jobs, is_sweep=request.multirun, resume=request.resume) as command:
-        outcome.folder = command.folder or jobs[0].folder
-        outcome.reused = sum(job.is_done for job in jobs)
+    recorder.open(request.mlflow_experiment or jobs[0].record.experiment)
+    steps = sum(min(job.rows, MOST_STEPS) for job in jobs)
+    if steps > _HEAVY_STEPS and min(request.jobs or 2, blocks.usable_cores()) > 1:
+        recorder.add_writer()
+    sweep_folder = assign_folders(jobs, is_sweep=request.multirun, resume=request.resume)
+    is_new = not (sweep_folder and sweep_folder.exists())
+    with locked(sweep_folder):
+        if request.resume:
+            reuse_finished(jobs, sweep_folder)
+        reused = sum(job.is_done for job in jobs)
+        result = CommandResult(jobs, sweep_folder or jobs[0].folder, reused, recorder.receipt)
         try:
-            _run_and_log(request, jobs, command, recorder, observer)
-            if recorder:
-                observer.progressed("Logging to MLflow", 0, 0)
-                outcome.receipt = recorder.finish()
+            with closing(_finished_folders(request, jobs, sweep_folder, is_new, display)) as ready:
+                for entry in ready:
+                    recorder.log(entry)
+            if request.tracked:
+                display.progressed("Logging to MLflow", 0, 0)
+            recorder.finish()
         except KeyboardInterrupt as interruption:
-            outcome.interruption = interruption
-            if recorder:
-                outcome.receipt = recorder.finish(hurry=True)
+            result.interruption = interruption
+            recorder.finish(hurry=True)
         except Exception:
-            if recorder:
-                recorder.finish()
+            recorder.finish()
             raise
-    return outcome
+    return result
 
 
-def _run_and_log(
-    request: Request,
-    jobs: list[Job],
-    command: Command,
-    recorder: Recorder | None,
-    observer: Observer,
-) -> None:
-    sweep = command.id if command.folder else None
+def _finished_folders(
+    request: Request, jobs: list[Job], sweep_folder: Path | None, is_new: bool, display: Display
+) -> Generator[Entry, None, None]:
+    """Does the work, and yields each folder when it is ready to be logged."""
+    sweep = jobs[0].record.command if sweep_folder else None
+    for job in (job for job in jobs if job.is_done):
+        target = job.record.mlflow_experiment or job.record.experiment
+        yield Entry(job.folder, sweep, experiment=target, adoption=job.adoption if sweep else None)
+        if not sweep:
+            display.answered(read_result(job.folder))
     waiting = [job for job in jobs if not job.is_done]
-    for job in jobs:
-        if job.is_done and recorder:
-            adoption = job.adoption if sweep else None
-            target = job.record.mlflow_experiment or job.record.experiment
-            recorder.log(Entry(job.folder, sweep, experiment=target, adoption=adoption))
-        if job.is_done and not sweep:
-            observer.answered(read_result(job.folder))
-    with closing(_finishing(request, waiting, command, observer)) as finishing:
-        done = len(jobs) - len(waiting)
-        for ended in finishing:
+    done = len(jobs) - len(waiting)
+    with closing(_run_jobs(request, waiting, display)) as endings:
+        for ended in endings:
             if ended:
                 ended.is_done, done = True, done + 1
-                if recorder and (ended.folder / RECORD).exists():
-                    recorder.log(Entry(ended.folder, sweep, not command.is_resumed))
+                if (ended.folder / RECORD).exists():
+                    yield Entry(ended.folder, sweep, is_new)
             if sweep:
-                observer.progressed("Runs", done, len(jobs))
-    if command.folder:
+                display.progressed("Runs", done, len(jobs))
+    if sweep_folder:
         from bayesrun.comparison.compare import compare
 
-        observer.compared(compare(jobs, command))
-        if recorder:
-            recorder.log(Entry(command.folder, sweep, not command.is_resumed))
+        display.compared(compare(jobs, sweep_folder))
+        yield Entry(sweep_folder, sweep, is_new)
 
 
-def _finishing(
-    request: Request, jobs: Sequence[Job], command: Command, observer: Observer
+def _run_jobs(
+    request: Request, jobs: Sequence[Job], display: Display
 ) -> Generator[Job | None, None, None]:
     if not jobs:
         return
@@ -133,14 +129,14 @@ def _finishing(
         folder = jobs[0].folder.parent / f".launcher-{uuid.uuid4().hex[:8]}"
         pieces = request.jobs or workers.MOST_PIECES
         for job in workers.through_launcher(jobs, request.hydra_overrides, pieces, folder):
-            if job and not command.folder and not job.error:
-                observer.answered(read_result(job.folder))
+            if job and not request.multirun and not job.error:
+                display.answered(read_result(job.folder))
             yield job
-    elif command.folder:
+    elif request.multirun:
         yield from workers.on_this_machine(jobs, request.jobs or blocks.usable_cores())
     else:
         context = contextvars.copy_context()
         context.run(blocks.threads.set, request.jobs)
-        context.run(blocks.on_progress.set, partial(observer.progressed, "Computing"))
-        jobs[0].error = context.run(run_job, jobs[0], observer.answered)
+        context.run(blocks.on_progress.set, partial(display.progressed, "Computing"))
+        jobs[0].error = context.run(run_job, jobs[0], display.answered)
         yield jobs[0]

@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from bayesrun.command_request import OUTPUTS
@@ -21,14 +21,6 @@ _MARK = 8
 """A folder's name ends in this much of its fingerprint, so that --resume need not open them all."""
 
 
-@dataclass(frozen=True)
-class Command:
-    id: str
-    folder: Path | None
-    """A sweep's own folder."""
-    is_resumed: bool
-
-
 def _home(job: Job) -> Path:
     name = slug(job.record.experiment)
     return OUTPUTS / (f"_{name}" if name.lower().startswith(STORE_FOLDERS) else name)
@@ -38,9 +30,8 @@ def _new_name(mark: str) -> str:
     return f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{uuid.uuid4().hex[:12]}_{mark[:_MARK]}"
 
 
-@contextmanager
-def place(jobs: Sequence[Job], *, is_sweep: bool, resume: bool) -> Iterator[Command]:
-    """A sweep's folder is locked meanwhile, so that no other command works in it."""
+def assign_folders(jobs: Sequence[Job], *, is_sweep: bool, resume: bool) -> Path | None:
+    """Gives each job its folder, id and colour. Returns the sweep's own folder, if any."""
     home, folder = _home(jobs[0]), None
     if is_sweep:
         listed = json.dumps([[job.record.fingerprint, job.settings] for job in jobs])
@@ -48,21 +39,19 @@ def place(jobs: Sequence[Job], *, is_sweep: bool, resume: bool) -> Iterator[Comm
         earlier = sorted(home.glob(f"*_{mark}"), key=lambda p: p.stat().st_mtime) if resume else []
         folder = earlier[-1] if earlier else home / _new_name(mark)
     own = folder or home / _new_name(jobs[0].record.fingerprint)
-    command = Command(own.name.split("_")[2], folder, own.exists())
+    command = own.name.split("_")[2]
     for index, (job, colour) in enumerate(zip(jobs, run_colours(len(jobs)), strict=True)):
         record = job.record
-        record.id, record.command = f"{command.id}{index:04x}", command.id
+        record.id, record.command = f"{command}{index:04x}", command
         number = str(index).zfill(len(str(len(jobs) - 1)))
         name = f"{number}_{slug(record.name, 40)}_{record.fingerprint[:_MARK]}"
         job.folder, record.colour = (folder / name, colour) if folder else (own, "")
-    with locked(folder):
-        if resume:
-            _reuse_finished(jobs, command)
-        yield command
+    return folder
 
 
 @contextmanager
 def locked(folder: Path | None) -> Iterator[None]:
+    """Keeps other commands from working in a sweep's folder."""
     if folder is None:
         yield
         return
@@ -82,7 +71,7 @@ def locked(folder: Path | None) -> Iterator[None]:
         lock.release()
 
 
-def _reuse_finished(jobs: Sequence[Job], command: Command) -> None:
+def reuse_finished(jobs: Sequence[Job], sweep_folder: Path | None) -> None:
     by_mark: dict[str, list[Path]] = {}
     for home in {_home(job) for job in jobs}:
         for path in sorted([*home.glob("[0-9]*/"), *home.glob("[0-9]*/[0-9]*/")], reverse=True):
@@ -96,7 +85,7 @@ def _reuse_finished(jobs: Sequence[Job], command: Command) -> None:
                 replace(record, tracked=True).write(found)
         else:
             shutil.rmtree(job.folder, ignore_errors=True)
-    for partial in command.folder.glob(".partial-*") if command.folder else ():
+    for partial in sweep_folder.glob(".partial-*") if sweep_folder else ():
         shutil.rmtree(partial, ignore_errors=True)
 
 

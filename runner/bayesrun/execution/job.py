@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,8 +12,11 @@ from bayesrun.errors import BayesrunError
 from bayesrun.inference.core import blocks
 from bayesrun.plugin import registry
 from bayesrun.result import result_json, solve_mapping
-from bayesrun.storage.record import RECORD, Adoption, Record, now, partial_folders, whole_or_nothing
+from bayesrun.storage.files import partial_folders, whole_or_nothing
+from bayesrun.storage.record import RECORD, Adoption, Record, now
 from bayesrun.text import expand_home, readable
+
+_load_once = cache(registry.load_file)
 
 
 @dataclass
@@ -33,11 +37,6 @@ class Job:
         return Adoption(self.record.name, self.record.colour, self.record.params)
 
 
-@cache
-def _load_once(path: Path) -> None:
-    registry.load_file(path)
-
-
 def run_job(job: Job, on_answer: Callable[[dict[str, Any]], None] | None = None) -> str | None:
     """Leaves a whole folder, of a result or of a failure. Returns the cause of a failure."""
     record = replace(job.record, started=now(), unsaved=[])
@@ -56,14 +55,11 @@ def run_job(job: Job, on_answer: Callable[[dict[str, Any]], None] | None = None)
     except BayesrunError as error:
         return record_failure(job, str(error))
     except MemoryError:
-        return record_failure(
-            job, "Out of memory. Use a smaller grid, or fewer jobs at once (jobs=1)."
-        )
+        cause = "Out of memory. Use a smaller grid, or fewer jobs at once (jobs=1)."
+        return record_failure(job, cause)
     except (Exception, SystemExit) as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        cause = (
-            f"{error!r} in {place.filename}, line {place.lineno}. See {job.folder / 'error.txt'}."
-        )
+        frame, details = traceback.extract_tb(error.__traceback__)[-1], job.folder / "error.txt"
+        cause = f"{error!r} in {frame.filename}, line {frame.lineno}. See {details}."
         return record_failure(job, cause, traceback.format_exc())
     return None
 
@@ -85,13 +81,11 @@ def rescue(job: Job, how: str) -> bool:
 def record_failure(job: Job, cause: str, details: str = "") -> str:
     from bayesrun.storage.writer import write_experiment
 
-    try:
-        with whole_or_nothing(job.folder) as folder:
-            write_experiment(_with_absolute_path(job.mapping), folder)
-            (folder / "error.txt").write_text(readable(f"{cause}\n{details}"), encoding="utf-8")
-            replace(job.record, started=now(), ended=now(), error=cause).write(folder)
-    except BayesrunError:
-        pass  # A full disk is already the cause, and the caller reports that.
+    # A full disk is already the cause, and the caller reports that.
+    with suppress(BayesrunError), whole_or_nothing(job.folder) as folder:
+        write_experiment(_with_absolute_path(job.mapping), folder)
+        (folder / "error.txt").write_text(readable(f"{cause}\n{details}"), encoding="utf-8")
+        replace(job.record, started=now(), ended=now(), error=cause).write(folder)
     return cause
 
 
@@ -100,13 +94,10 @@ def _with_absolute_path(mapping: dict[str, Any]) -> dict[str, Any]:
     if not (isinstance(observations, dict) and "file" in observations):
         return mapping
     written = observations["file"]
-    paths = [
-        str(expand_home(str(p)).absolute())
-        for p in (written if isinstance(written, list) else [written])
-    ]
-    return mapping | {
-        "observations": observations | {"file": paths if len(paths) > 1 else paths[0]}
-    }
+    listed = written if isinstance(written, list) else [written]
+    paths = [str(expand_home(str(path)).absolute()) for path in listed]
+    file = paths if len(paths) > 1 else paths[0]
+    return mapping | {"observations": observations | {"file": file}}
 
 
 def prepare_worker(plugins: Iterable[Path], threads: int | None) -> None:

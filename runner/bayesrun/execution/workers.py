@@ -75,38 +75,32 @@ def through_launcher(
     jobs: Sequence[Job], overrides: Sequence[str], pieces: int, folder: Path
 ) -> Iterator[Job | None]:
     """Results come back as folders, so workers need a shared file system and nothing else."""
-    child = Child(
-        _launch,
-        overrides,
-        [jobs[i::pieces] for i in range(min(pieces, len(jobs)))],
-        folder,
-        group=True,
-    )
-    pending, outcome = list(jobs), None
+    shares = [jobs[i::pieces] for i in range(min(pieces, len(jobs)))]
+    child = Child(_launch, overrides, shares, folder, group=True)
+    pending, why_it_ended = list(jobs), None
     try:
-        while pending and outcome is None:
+        while pending and why_it_ended is None:
             yield None
             if child.connection.poll(_TICK):
                 try:
-                    outcome = child.receive()
+                    why_it_ended = child.receive()
                 except EOFError:
-                    outcome = "its process died"
+                    why_it_ended = "its process died"
             arrived = {path.name for path in jobs[0].folder.parent.glob("*")}
             for job in [job for job in pending if job.folder.name in arrived]:
                 job.error = Record.read(job.folder).error
                 yield job
             pending = [job for job in pending if job.folder.name not in arrived]
-        if outcome is None:
+        if why_it_ended is None:
             child.connection.poll(10)
     finally:
         child.end()
         if pending:
             launcher.cancel_cluster_jobs(folder)
     for job in pending:
-        if not rescue(job, str(outcome)):
-            job.error = record_failure(
-                job, f"The launcher did not run it: {outcome}. Try again with --resume."
-            )
+        if not rescue(job, str(why_it_ended)):
+            cause = f"The launcher did not run it: {why_it_ended}. Try again with --resume."
+            job.error = record_failure(job, cause)
         yield job
 
 

@@ -1,18 +1,13 @@
 """run.json: what a folder says of its run beyond the answer. Reading it needs no NumPy."""
 
 import json
-import os
-import shutil
 import time
-import uuid
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from bayesrun.errors import BayesrunError
+from bayesrun.storage.files import write_whole
 from bayesrun.text import readable
 
 FORMAT = 2
@@ -59,9 +54,7 @@ class Record:
     format: int = FORMAT
 
     def write(self, folder: Path) -> None:
-        temporary = folder / f".{RECORD}"
-        temporary.write_text(readable(json.dumps(vars(self), ensure_ascii=False)), encoding="utf-8")
-        temporary.replace(folder / RECORD)
+        write_whole(folder / RECORD, readable(json.dumps(vars(self), ensure_ascii=False)))
 
     @classmethod
     def read(cls, folder: Path) -> "Record":
@@ -106,26 +99,3 @@ def read_result(folder: Path) -> dict[str, Any]:
     """With the folder's present path, as it may have been moved."""
     result: dict[str, Any] = json.loads((folder / "result.json").read_bytes())
     return result | {"folder": folder.as_posix()}
-
-
-def partial_folders(folder: Path) -> list[Path]:
-    """What killed processes left of their tries at writing this folder."""
-    return sorted(folder.parent.glob(f"{_partial_prefix(folder)}*"))
-
-
-def _partial_prefix(folder: Path) -> str:
-    return f".partial-{zlib.crc32(os.fsencode(folder.name)):08x}-"
-
-
-@contextmanager
-def whole_or_nothing(folder: Path) -> Iterator[Path]:
-    """Yields a hidden folder to fill, which takes the real name only once it is complete."""
-    temporary = folder.with_name(_partial_prefix(folder) + uuid.uuid4().hex)
-    try:
-        temporary.mkdir(parents=True)
-        yield temporary
-        temporary.rename(folder)
-    except OSError as error:
-        raise BayesrunError(f"Cannot write {folder}: {error.strerror or error}.") from None
-    finally:
-        shutil.rmtree(temporary, ignore_errors=True)

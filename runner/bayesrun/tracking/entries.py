@@ -98,11 +98,9 @@ def tags(record: Record, result: result_text.ResultJson | None) -> dict[str, str
         lines.append("; ".join(answers))
         lines += [f"**{w['code']}**: {_markdown(w['message'])}" for w in result["warnings"]]
         lines += [f"Check not made: {_markdown(reason)}" for reason in result["checks_not_made"]]
-        found["bayesrun.warnings"] = " ".join(dict.fromkeys(w["code"] for w in result["warnings"]))
-    lines += map(_markdown, record.unsaved)
-    found["mlflow.note.content"] = "  \n".join([*lines, _markdown(record.description)])[
-        :_TAG_LENGTH
-    ]
+        found["bayesrun.warnings"] = result_text.warning_codes(result)
+    lines += map(_markdown, [*record.unsaved, record.description])
+    found["mlflow.note.content"] = "  \n".join(lines)[:_TAG_LENGTH]
     if record.colour:
         found["mlflow.runColor"] = record.colour
     if record.kind == "summary":

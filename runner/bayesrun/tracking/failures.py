@@ -16,16 +16,10 @@ _UNKNOWN_SIGNER = {2, 18, 19, 20, 21}
 """OpenSSL's codes for a certificate whose only fault is who signed it."""
 
 
+@dataclass(eq=False)
 class StoreError(Exception):
-    """A store that must not be used as it is."""
+    """Why a store, or one folder or experiment in it, could not be logged to."""
 
-    def __init__(self, cause: str, cure: str) -> None:
-        super().__init__(cause, cure)
-        self.cause, self.cure = cause, cure
-
-
-@dataclass(frozen=True)
-class Failure:
     cause: str
     cure: str
     """How to get the runs logged after all."""
@@ -39,7 +33,7 @@ def sync_later(uri: str) -> str:
     return f"To log them later: bayesrun sync{address.as_argument(uri)}"
 
 
-def diagnose(error: BaseException, uri: str) -> Failure:
+def diagnose(error: BaseException, uri: str) -> StoreError:
     import requests
 
     chain, sync = list(_chain(error)), sync_later(uri)
@@ -50,24 +44,23 @@ def diagnose(error: BaseException, uri: str) -> Failure:
         return any(isinstance(link, kinds) for link in chain)
 
     if isinstance(error, StoreError):
-        return Failure(error.cause, error.cure)
+        return error
     if isinstance(error, BayesrunError):
-        return Failure(words, sync, ends_logging=False)
+        return StoreError(words, sync, ends_logging=False)
     if any(type(link) is sqlite3.DatabaseError for link in chain):  # Its subclasses are passing.
-        return Failure(words, MOVE_ASIDE)
+        return StoreError(words, MOVE_ASIDE)
     if caused_by(requests.exceptions.SSLError):
-        cause, cure = _tls_failure(chain)
-        return Failure(cause, f"{cure} {sync}")
+        return _tls_failure(chain, sync)
     if caused_by(requests.ConnectionError, requests.Timeout):
-        return Failure("the server is down or does not answer", sync)
+        return StoreError("the server is down or does not answer", sync)
     if status == HTTPStatus.UNAUTHORIZED:
-        return Failure(
+        return StoreError(
             "the server did not accept your login (401)",
             "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN. "
             + sync,
         )
     if status == HTTPStatus.FORBIDDEN:
-        return Failure(
+        return StoreError(
             "permission denied (403). The experiment may belong to someone else",
             "Check your login, ask the owner for permission to edit, or name an experiment of your "
             "own in MLFLOW_EXPERIMENT_NAME (or in name=, if you typed one). Then repeat the "
@@ -76,8 +69,8 @@ def diagnose(error: BaseException, uri: str) -> Failure:
         )
     if status in _PASSING:
         reply = f"{status} {HTTPStatus(status).phrase}"
-        return Failure(f"the server keeps answering {reply}", sync, may_pass=True)
-    return Failure(words, sync)
+        return StoreError(f"the server keeps answering {reply}", sync, may_pass=True)
+    return StoreError(words, sync)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
@@ -103,8 +96,7 @@ def _status(error: BaseException) -> int | None:
     return None
 
 
-def _tls_failure(chain: list[BaseException]) -> tuple[str, str]:
-    """The cause and the cure."""
+def _tls_failure(chain: list[BaseException], sync: str) -> StoreError:
     import ssl
 
     for link in chain:
@@ -113,9 +105,9 @@ def _tls_failure(chain: list[BaseException]) -> tuple[str, str]:
             if link.verify_code in _UNKNOWN_SIGNER:
                 cure = "Set MLFLOW_TRACKING_SERVER_CERT_PATH to the certificate of its signer."
             why = link.verify_message.rstrip(".")
-            return f"the server's certificate is not trusted ({why})", cure
-    return (
+            return StoreError(f"the server's certificate is not trusted ({why})", f"{cure} {sync}")
+    return StoreError(
         "no secure (TLS) connection could be made",
         "Check whether the address starts with http or https, and whether the server wants "
-        "MLFLOW_TRACKING_CLIENT_CERT_PATH.",
+        f"MLFLOW_TRACKING_CLIENT_CERT_PATH. {sync}",
     )

@@ -3,14 +3,15 @@
 import json
 import shutil
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import urlparse
 
 from filelock import FileLock
 
 from bayesrun.command_request import DEFAULT_STORE, OUTPUTS
+from bayesrun.storage.files import write_whole
 from bayesrun.tracking.address import sqlite_uri
 from bayesrun.tracking.entries import RUN_TAG
 
@@ -38,21 +39,26 @@ def prepare(database: Path, notify: Callable[[str], None]) -> str | None:
             return None
         if recorded == current:
             return beside
+    from bayesrun.tracking import schema
+
     database.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(database.with_name(f".{database.name}.lock")):
         if _is_empty(database):
-            _write_note(note, current)  # First, so that no one finds the store without it.
-            _create(database, beside)
+            write_whole(
+                note, json.dumps(current)
+            )  # First, so that no one finds the store without it.
+            with _replaced_by_scratch(database) as scratch:
+                schema.create(sqlite_uri(scratch), beside)
             return beside
         recorded = _recorded(database, note)
-        if recorded["mlflow"] != current["mlflow"]:
+        if recorded["mlflow"] != current["mlflow"] and schema.is_outdated(sqlite_uri(database)):
             _upgrade(database, recorded["mlflow"], notify)
         if _has_moved(database, recorded["artifacts"], beside):
             _move_artifacts(database, recorded["artifacts"], beside)
             notify(f"{database} has moved, so the paths of its artifacts were updated.")
         else:
             current["artifacts"] = recorded["artifacts"]
-        _write_note(note, current)
+        write_whole(note, json.dumps(current))
     return current["artifacts"]
 
 
@@ -93,11 +99,6 @@ def _recorded(database: Path, note: Path) -> dict[str, str]:
         return {"mlflow": "earlier", "artifacts": root} if is_own else {}
 
 
-def _write_note(note: Path, contents: dict[str, str]) -> None:
-    (temporary := note.with_suffix(".new")).write_text(json.dumps(contents))
-    temporary.replace(note)
-
-
 def _was_created_here(database: Path, roots: list[str]) -> bool:
     """The note is no proof: it outlives a replaced file, and 0.1.0 left one beside any store."""
     first_run_is_foreign = _first_value(
@@ -110,11 +111,15 @@ def _was_created_here(database: Path, roots: list[str]) -> bool:
     return location in [f"{root}/0" for root in roots] and not first_run_is_foreign
 
 
-def _scratch(database: Path) -> Path:
+@contextmanager
+def _replaced_by_scratch(database: Path) -> Iterator[Path]:
     """A kill during a migration breaks a store for good, so migrations happen on a copy."""
     for leftover in database.parent.glob(f".{database.name}.scratch*"):
         leftover.unlink()
-    return database.with_name(f".{database.name}.scratch")
+    scratch = database.with_name(f".{database.name}.scratch")
+    yield scratch
+    _copy(scratch, database)
+    scratch.unlink()
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -123,28 +128,16 @@ def _copy(source: Path, target: Path) -> None:
         reading.backup(writing)
 
 
-def _create(database: Path, artifacts: str) -> None:
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    scratch = _scratch(database)
-    SqlAlchemyStore(sqlite_uri(scratch), artifacts).engine.dispose()
-    _copy(scratch, database)
-    scratch.unlink()
-
-
 def _upgrade(database: Path, version: str, notify: Callable[[str], None]) -> None:
     from bayesrun.tracking import schema
 
-    if not schema.is_outdated(sqlite_uri(database)):
-        return
-    scratch, backup = _scratch(database), database.with_name(f"{database.name}.{version}.backup")
-    for copy in (scratch, backup):
-        copy.touch()
-        shutil.copymode(database, copy)
-        _copy(database, copy)
-    schema.upgrade(sqlite_uri(scratch))
-    _copy(scratch, database)
-    scratch.unlink()
+    backup = database.with_name(f"{database.name}.{version}.backup")
+    with _replaced_by_scratch(database) as scratch:
+        for copy in (scratch, backup):
+            copy.touch()
+            shutil.copymode(database, copy)
+            _copy(database, copy)
+        schema.upgrade(sqlite_uri(scratch))
     notify(f"{database} was upgraded from MLflow {version}. Its earlier state is in {backup.name}.")
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bayesrun.command_request import DEFAULT_STORE, OUTPUTS
+from bayesrun.storage.files import write_whole
 from bayesrun.storage.record import LOGGED
 from bayesrun.tracking import address
 
@@ -51,9 +52,8 @@ def read(folder: Path) -> dict[str, Logged]:
 
 
 def write(folder: Path, stores: dict[str, Logged]) -> None:
-    temporary = folder / f"{LOGGED}.new"
-    temporary.write_text(json.dumps({key: entry._asdict() for key, entry in stores.items()}))
-    temporary.replace(folder / LOGGED)
+    entries = {key: entry._asdict() for key, entry in stores.items()}
+    write_whole(folder / LOGGED, json.dumps(entries))
 
 
 def outdate(folder: Path) -> None:

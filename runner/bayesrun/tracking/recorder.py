@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -42,50 +42,51 @@ class Receipt:
 Listener: TypeAlias = Callable[[str], None]
 
 
+@dataclass
 class Recorder:
     """Logs in this process. The listeners hear of failures and notices at once."""
 
-    def __init__(
-        self, uri: str, on_error: Listener | None = None, on_notice: Listener | None = None
-    ) -> None:
-        self._uri, self._on_error, self._on_notice = uri, on_error, on_notice
-        self._receipt = Receipt()
+    uri: str
+    on_error: Listener | None = None
+    on_notice: Listener | None = None
+    is_off: bool = False
+    """Nothing is logged: by request, or since the store failed."""
+
+    def __post_init__(self) -> None:
+        self.receipt = Receipt()
         self._logger: RunLogger | None = None
-        self._is_down = self._is_patient = False
+        self._is_patient = False
 
     def add_writer(self) -> None:
         """Where there are writer processes, start another."""
 
     def open_store(self) -> None:
-        self._attempt(lambda *_: None)
+        self._attempt(lambda _: None)
 
     def open(self, experiment: str) -> None:
-        self._attempt(lambda logger, _: str(logger.store.experiment(experiment).name))
+        self._attempt(lambda logger: logger.store.experiment(experiment).name)
 
     def log(self, entry: Entry) -> None:
-        def log(logger: "RunLogger", is_retry: bool) -> str | None:
-            return logger.log(replace(entry, is_new=False) if is_retry else entry)
-
-        if page := self._attempt(log):
-            self._receipt.logged.add(entry.folder.resolve())
-            self._receipt.page = page
-        elif self._receipt.errors:
+        if page := self._attempt(lambda logger: logger.log(entry)):
+            self.receipt.logged.add(entry.folder.resolve())
+            self.receipt.page = page
+        elif self.receipt.errors:
             with suppress(OSError):
-                marker.await_store(entry.folder, self._uri)
+                marker.await_store(entry.folder, self.uri)
 
     def _attempt(
-        self, action: Callable[["RunLogger", bool], str | None], *, is_retry: bool = False
+        self, action: Callable[["RunLogger"], str | None], *, is_retry: bool = False
     ) -> str | None:
-        if self._is_down:
+        if self.is_off:
             return None
         try:
             with address.client_settings(patient=self._is_patient):
                 from bayesrun.tracking.run_logger import RunLogger
 
-                self._logger = self._logger or RunLogger(self._uri, self._notify)
-                return action(self._logger, is_retry)
+                self._logger = self._logger or RunLogger(self.uri, self._notify)
+                return action(self._logger)
         except Exception as error:
-            failure = diagnose(error, self._uri)
+            failure = diagnose(error, self.uri)
         if failure.may_pass and not is_retry:
             self._is_patient = True
             time.sleep(_SECONDS_BEFORE_RETRY)
@@ -93,28 +94,28 @@ class Recorder:
         if self._logger:
             with address.client_settings():
                 self._logger.abandon()
-        self._is_down = failure.ends_logging
-        message = f"Cannot log to MLflow at {address.shown(self._uri)}: {failure.cause}."
-        self._report(address.redact(message, self._uri), failure.cure)
+        self.is_off = failure.ends_logging
+        message = f"Cannot log to MLflow at {address.shown(self.uri)}: {failure.cause}."
+        self._report(address.redact(message, self.uri), failure.cure)
         return None
 
     def _report(self, message: str, cure: str) -> None:
-        if message not in self._receipt.errors:
-            self._receipt.errors[message] = cure
-            if self._on_error:
-                self._on_error(message)
+        if message not in self.receipt.errors:
+            self.receipt.errors[message] = cure
+            if self.on_error:
+                self.on_error(message)
 
     def _notify(self, message: str) -> None:
-        if message not in self._receipt.notices:
-            self._receipt.notices.append(message)
-            if self._on_notice:
-                self._on_notice(message)
+        if message not in self.receipt.notices:
+            self.receipt.notices.append(message)
+            if self.on_notice:
+                self.on_notice(message)
 
-    def finish(self, *, hurry: bool = False) -> Receipt:
-        return self._receipt
+    def finish(self, *, hurry: bool = False) -> None:
+        """Where there are writer processes, wait for them and complete the receipt."""
 
     def close(self) -> None:
-        pass
+        """Where there are writer processes, end them."""
 
 
 class _Signal(Enum):
@@ -139,7 +140,7 @@ class BackgroundRecorder(Recorder):
             writer.connection.send(message)
 
     def add_writer(self) -> None:
-        self._writers.append(Child(_serve, self._uri, None))
+        self._writers.append(Child(_serve, self.uri, None))
 
     def open(self, experiment: str) -> None:
         self._send(self._writers[0], experiment)
@@ -148,7 +149,7 @@ class BackgroundRecorder(Recorder):
         self._sent += 1
         self._send(self._writers[self._sent % len(self._writers)], entry)
 
-    def finish(self, *, hurry: bool = False) -> Receipt:
+    def finish(self, *, hurry: bool = False) -> None:
         for writer in self._writers:
             self._send(writer, _Signal.HURRY if hurry else _Signal.FINISH)
         for index, writer in enumerate(self._writers):
@@ -159,17 +160,16 @@ class BackgroundRecorder(Recorder):
                     self._merge(writer.receive(), index)
             except EOFError:
                 self._report(
-                    f"The process that logs to MLflow died ({writer.end()}).", sync_later(self._uri)
+                    f"The process that logs to MLflow died ({writer.end()}).", sync_later(self.uri)
                 )
             writer.end()
-        return self._receipt
 
     def _merge(self, receipt: Receipt, index: int) -> None:
-        self._receipt.logged |= receipt.logged
+        self.receipt.logged |= receipt.logged
         if index == self._sent % len(self._writers):
-            self._receipt.page = receipt.page
+            self.receipt.page = receipt.page
         if index == 0:  # The first writer reports its errors itself, at once.
-            self._receipt.errors |= receipt.errors
+            self.receipt.errors |= receipt.errors
         for message, cure in receipt.errors.items():
             self._report(message, cure)
         for message in receipt.notices:
@@ -206,5 +206,5 @@ def _serve(connection: Connection, uri: str, on_error: Listener | None) -> None:
             recorder.open(message)
         if not gc.isenabled():
             collect_seldom()
-    connection.send(recorder.finish())
+    connection.send(recorder.receipt)
     threading.Event().wait()

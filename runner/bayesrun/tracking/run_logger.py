@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ class RunLogger:
         self._client = self.store.client
         self._earlier: dict[tuple[str, str], dict[str, _Found]] = {}
         self._unfinished: str | None = None
+        self._has_failed = False
 
     def _search(self, experiment_id: str, condition: str) -> Iterator[Run]:
         token = None
@@ -63,12 +64,12 @@ class RunLogger:
         """Returns the run's page in the UI, or None if someone has deleted the run there."""
         record = Record.read(entry.folder)
         # A sweep's folder is locked by whoever logs it. A single run has none to lock.
-        guard: AbstractContextManager[object] = nullcontext()
-        with FileLock(entry.folder.parent / ".lock") if record.kind == "single" else guard:
+        with FileLock(entry.folder.parent / ".lock") if record.kind == "single" else nullcontext():
             try:
                 return self._log(entry, record)
             except Exception:
                 self._earlier.clear()  # The failed try may have created the run.
+                self._has_failed = True
                 raise
 
     def _log(self, entry: Entry, record: Record) -> str | None:
@@ -76,7 +77,7 @@ class RunLogger:
         experiment = self.store.experiment(target or record.experiment)
         stores, here = marker.read(folder), marker.store_key(self._uri, folder)
         created = self.store.created or experiment.creation_time
-        is_new = entry.is_new and not stores
+        is_new = entry.is_new and not stores and not self._has_failed
         run = _Found() if is_new else self._look_up(experiment.experiment_id, record)
         if not run.run_id and (logged := stores.get(here)):
             # `mlflow gc` leaves no trace of a run.
@@ -148,8 +149,8 @@ class RunLogger:
     def _save_view(self, summary: Record, target: str) -> str:
         names = [target] if target else summary.comparison["experiments"]
         ids = [self.store.experiment(name).experiment_id for name in names]
+        tag = view.TAG_PREFIX + summary.command
         for experiment_id in ids:
-            tag = view.view_tag(summary)
             try:
                 self._client.set_experiment_tag(experiment_id, tag, view.saved_view(summary))
             except MlflowException as error:
@@ -163,9 +164,8 @@ class RunLogger:
         ids = [experiment.experiment_id for experiment in self._client.search_experiments()]
         for condition in (f"tags.`{entries.SUMMARY_TAG}` = 'true'", ""):
             for run in self._client.search_runs(ids, condition, max_results=1):
-                return str(
-                    run.data.tags.get(entries.LINK_TAG) or view.runs_page(run.info.experiment_id)
-                )
+                link = run.data.tags.get(entries.LINK_TAG)
+                return link or view.runs_page(run.info.experiment_id)
         return "/"
 
 

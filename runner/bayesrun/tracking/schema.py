@@ -6,13 +6,14 @@ from functools import cache
 
 import mlflow
 from mlflow.store.db import utils
-from sqlalchemy import Engine, NullPool, create_engine, inspect
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from sqlalchemy import Engine, NullPool, create_engine, inspect, text
 
 from bayesrun.tracking.failures import StoreError
 
 
 @contextmanager
-def connected(uri: str) -> Iterator[Engine]:
+def _connected(uri: str) -> Iterator[Engine]:
     engine = create_engine(uri, poolclass=NullPool)
     try:
         yield engine
@@ -28,7 +29,7 @@ def _known_revisions() -> list[str]:
 
 
 def _revision(uri: str) -> str | None:
-    with connected(uri) as engine:
+    with _connected(uri) as engine:
         revision: str | None = utils._get_schema_version(engine)
     return revision
 
@@ -37,14 +38,24 @@ def is_outdated(uri: str) -> bool:
     return _revision(uri) in _known_revisions()[1:]
 
 
+def create(uri: str, artifacts: str) -> None:
+    SqlAlchemyStore(uri, artifacts).engine.dispose()
+
+
 def upgrade(uri: str) -> None:
-    with connected(uri) as engine:
+    with _connected(uri) as engine:
         utils._upgrade_db(engine)
+
+
+def point_run_at(uri: str, run_id: str, artifacts: str) -> None:
+    update = text("UPDATE runs SET artifact_uri = :artifacts WHERE run_uuid = :run")
+    with _connected(uri) as engine, engine.begin() as connection:
+        connection.execute(update, {"artifacts": artifacts, "run": run_id})
 
 
 def require_current(uri: str) -> None:
     """Must come before MLflow opens a database, which it would migrate without asking."""
-    with connected(uri) as engine:
+    with _connected(uri) as engine:
         tables = inspect(engine).get_table_names()
     revision, ours = _revision(uri), f"MLflow {mlflow.__version__}"
     if not tables or revision == _known_revisions()[0]:

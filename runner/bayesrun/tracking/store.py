@@ -28,8 +28,8 @@ class Store:
         self._is_database = address.is_database(uri)
         self._notify = notify
         self._own_root = (OUTPUTS.absolute() / ARTIFACTS).as_uri()
-        self._root = self._own_root if self._is_database else None
-        """Where new experiments keep their files. A server or a file store chooses for itself."""
+        self._root = self._own_root
+        """Where a database's new experiments keep their files. Other stores choose their own."""
         prepared = local_store.prepare(self._database, notify) if self._database else None
         if self._database:
             self._root = prepared or (self._database.parent / ARTIFACTS).as_uri()
@@ -55,7 +55,7 @@ class Store:
         return self._experiments[name]
 
     def _create(self, name: str) -> Experiment:
-        location = self._root and f"{self._root}/{uuid.uuid4().hex[:12]}"
+        location = f"{self._root}/{uuid.uuid4().hex[:12]}" if self._is_database else None
         try:
             return self.client.get_experiment(self.client.create_experiment(name, location))
         except MlflowException as error:
@@ -81,9 +81,10 @@ class Store:
             return not is_foreign
         needs_server = location.startswith("mlflow-artifacts:")
         if needs_server or self._is_in_another_project(location, folder):
-            root = self._root or self._own_root
-            root = self._own_root if self._is_in_another_project(root, folder) else root
-            self._point_run_at(run_id, f"{root}/{run_id}/artifacts")
+            from bayesrun.tracking import schema
+
+            root = self._own_root if self._is_in_another_project(self._root, folder) else self._root
+            schema.point_run_at(self._uri, run_id, f"{root}/{run_id}/artifacts")
         return True
 
     def _is_in_another_project(self, location: str, folder: Path) -> bool:
@@ -98,16 +99,5 @@ class Store:
                 return not folder.resolve().is_relative_to(home.resolve())
             if parent.name == "mlruns" and self._is_database:
                 ours = [Path.cwd(), *([self._database.parent] if self._database else [])]
-                return home.resolve() not in [place.resolve() for place in ours]
+                return home.resolve() not in [own.resolve() for own in ours]
         return False
-
-    def _point_run_at(self, run_id: str, artifacts: str) -> None:
-        from sqlalchemy import text
-
-        from bayesrun.tracking import schema
-
-        with schema.connected(self._uri) as engine, engine.begin() as connection:
-            connection.execute(
-                text("UPDATE runs SET artifact_uri = :artifacts WHERE run_uuid = :run"),
-                {"artifacts": artifacts, "run": run_id},
-            )

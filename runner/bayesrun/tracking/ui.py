@@ -29,15 +29,14 @@ def serve(
         on_ready(address.ui_address(uri) + _latest_page(uri, on_notice))
         return
     port = _free_port(port)
-    server = Child(_run_server, uri, port, on_notice, group=True)
+    link = address.ui_address(uri, port) + _latest_page(uri, on_notice)
+    server = Child(_run_server, uri, port, group=True)
     try:
-        page, problem = server.receive()
-        while not problem and not _is_listening(port):
-            problem = server.connection.poll(0.1) and server.receive()[1]
-        if not problem:
-            on_ready(address.ui_address(uri, port) + page)
-            problem = server.receive()[1]
-        raise BayesrunError(problem)
+        while not server.connection.poll(0.1):
+            if _is_listening(port):
+                on_ready(link)
+                break
+        raise BayesrunError(address.redact(f"MLflow's UI stopped: {server.receive()}", uri))
     finally:
         server.end()
 
@@ -64,39 +63,22 @@ def _free_port(wanted: int | None) -> int:
             with socket.create_server(("127.0.0.1", port)) as probe:
                 return int(probe.getsockname()[1])
         except (OSError, OverflowError) as error:
-            problem = error
-    raise BayesrunError(f"Cannot use port {wanted}: {problem}. Choose another with --port.")
+            cause = error
+    raise BayesrunError(f"Cannot use port {wanted}: {cause}. Choose another with --port.")
 
 
-def _run_server(
-    connection: Connection, uri: str, port: int, on_notice: Callable[[str], None]
-) -> None:
-    try:
-        connection.send((_latest_page(uri, on_notice), None))
-    except BayesrunError as error:
-        connection.send((None, str(error)))
-    else:
-        # The URI goes by the environment, as any user of the machine can read a command line.
-        lean = {
-            "MLFLOW_BACKEND_STORE_URI": uri,
-            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-            "MLFLOW_ENABLE_AI_GATEWAY": "false",
-        }
-        command = [
-            sys.executable,
-            "-m",
-            "mlflow",
-            "server",
-            "--host",
-            "127.0.0.1",
-            "--port",
-            str(port),
-        ]
-        command += ["--workers", "1", "--no-serve-artifacts"]
-        with tempfile.TemporaryFile("w+") as log:
-            subprocess.run(command, env=os.environ | lean, stdout=log, stderr=log, check=False)
-            log.seek(0)
-            connection.send(
-                (None, address.redact(f"MLflow's UI stopped: {log.read()[-500:]}", uri))
-            )
+def _run_server(connection: Connection, uri: str, port: int) -> None:
+    """Sends the end of the server's output, if that stops."""
+    # The URI goes by the environment, as any user of the machine can read a command line.
+    lean = {
+        "MLFLOW_BACKEND_STORE_URI": uri,
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    }
+    options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
+    command = [sys.executable, "-m", "mlflow", "server", *options]
+    with tempfile.TemporaryFile("w+") as log:
+        subprocess.run(command, env=os.environ | lean, stdout=log, stderr=log, check=False)
+        log.seek(0)
+        connection.send(log.read()[-500:])
     time.sleep(60)

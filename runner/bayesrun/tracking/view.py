@@ -11,6 +11,7 @@ from urllib.parse import quote
 from bayesrun.storage.record import Record
 from bayesrun.tracking.entries import curve_keys, member_tag, safe_key
 
+TAG_PREFIX = "mlflow.sharedViewState."
 _WORKFLOW = "workflowType=machine_learning"
 _MOST_CHARTS, _MOST_COLUMNS = 8, 12
 _SHORT_TAG = 5000
@@ -25,19 +26,11 @@ def run_page(experiment_id: str, run_id: str) -> str:
     return f"/#/experiments/{experiment_id}/runs/{run_id}?{_WORKFLOW}"
 
 
-def _filter(sweep: str) -> str:
-    return f"tags.`{member_tag(sweep)}` = 'run'"
-
-
 def sweep_page(experiment_ids: Sequence[str], sweep: str) -> str:
     if len(experiment_ids) == 1:
         return f"{runs_page(experiment_ids[0])}&viewStateShareKey={sweep}"
     listed = quote(json.dumps(list(experiment_ids), separators=(",", ":")))
     return f"/#/compare-experiments/s?experiments={listed}&{_WORKFLOW}&viewStateShareKey={sweep}"
-
-
-def view_tag(summary: Record) -> str:
-    return f"mlflow.sharedViewState.{summary.command}"
 
 
 def saved_view(summary: Record) -> str:
@@ -68,7 +61,7 @@ def _state(summary: Record, most_charts: int, most_columns: int) -> dict[str, An
         for i, keys in enumerate(list(dict.fromkeys(lines))[:most_charts])
     ]
     return {
-        "searchFilter": _filter(summary.command),
+        "searchFilter": f"tags.`{member_tag(summary.command)}` = 'run'",
         "selectedColumns": [
             *(f"params.`{safe_key(key)}`" for key in shown["swept"][:most_columns]),
             *(f"metrics.`{safe_key(key)}`" for key in shown["metrics"][:most_columns]),
