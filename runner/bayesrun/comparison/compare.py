@@ -15,8 +15,9 @@ from bayesrun.errors import BayesrunError
 from bayesrun.figures import SweepRun
 from bayesrun.inference.summaries.curve import Curve
 from bayesrun.result_text import ResultJson
-from bayesrun.storage.files import dispensable, write_csv
+from bayesrun.storage.files import dispensable
 from bayesrun.storage.record import Record, now, read_result
+from bayesrun.storage.spreadsheet import write_csv
 from bayesrun.text import readable, setting_text, short_keys, show
 from bayesrun.tracking import marker
 

@@ -1,23 +1,19 @@
 """Validates every run of a command before any starts, and names each."""
 
-import getpass
 import hashlib
 import json
 import os
 import re
-import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from bayesrun import __version__
 from bayesrun.command_request import Request
-from bayesrun.compose.library import SHIPPED
 from bayesrun.compose.runs import Choice, Composer
 from bayesrun.errors import BayesrunError
 from bayesrun.execution.job import Job
+from bayesrun.execution.provenance import provenance
 from bayesrun.model.model import Model
 from bayesrun.model.sources.files import FileSource
 from bayesrun.plugin import registry
@@ -36,7 +32,7 @@ def plan(request: Request) -> list[Job]:
     folders = _shared_folders(choices)
     jobs: dict[str, Job] = {}
     problems: dict[str, list[Choice]] = {}
-    provenance_of = cache(_provenance)
+    provenance_of = cache(provenance)
     for choice in choices:
         try:
             job = _job(request, choice, composer.mapping(choice), folders)
@@ -136,19 +132,3 @@ def _fingerprint(model: Model, written: dict[str, Any]) -> str:
         named_by_contents = [model.source.name, model.source.digest]
         written = written | {"observations": written["observations"] | {"file": named_by_contents}}
     return hashlib.sha256(json.dumps([written, sources, __version__]).encode()).hexdigest()
-
-
-def _provenance(experiment: Path | None) -> dict[str, str]:
-    """Who ran it, from which file and at which commit: noted at the run, not at sync."""
-    if experiment is None or experiment.is_relative_to(SHIPPED):
-        source, folder = f"bayesrun {experiment.stem if experiment else ''}".strip(), Path()
-    else:
-        source, folder = str(experiment), experiment.parent
-    found = {"user": "", "source": source}
-    with suppress(KeyError, OSError):  # A container's user may have no name.
-        found["user"] = os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
-    with suppress(OSError):  # Git need not be installed.
-        command = ["git", "-C", str(folder), "rev-parse", "--verify", "--quiet", "HEAD"]
-        git = subprocess.run(command, capture_output=True, text=True, check=False)
-        found["commit"] = git.stdout.strip()
-    return {key: readable(value) for key, value in found.items() if value}

@@ -1,11 +1,10 @@
-"""Writes files and folders so that a failure leaves no half of one, and CSV that runs nothing."""
+"""Writes files and folders so that a failure leaves no half of one."""
 
-import csv
 import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -52,21 +51,3 @@ def dispensable(path: Path, unsaved: list[str]) -> Iterator[None]:
             path.unlink()
         cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
         unsaved.append(f"{path.name} could not be made ({' '.join(cause.split())[:300]}).")
-
-
-def inert(cell: object) -> object:
-    """Text that a spreadsheet would run gets a leading apostrophe. NaN becomes an empty cell."""
-    if isinstance(cell, str):
-        is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell[:1] in ("\t", "\r")
-        return f"'{cell}" if is_formula else cell
-    return "" if cell != cell else cell
-
-
-def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
-    write_inert(path, (map(inert, row) for row in rows))
-
-
-def write_inert(path: Path, rows: Iterable[Iterable[object]]) -> None:
-    """For long tables whose few texts are inert already."""
-    with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        csv.writer(file).writerows(rows)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
@@ -14,14 +14,14 @@ from bayesrun import figures, yaml_text
 from bayesrun.inference.core.marginal import Marginal
 from bayesrun.inference.solution import Solution
 from bayesrun.inference.summaries.curve import curve
-from bayesrun.model.data import Data
 from bayesrun.model.model import Model
 from bayesrun.model.observations import DataFile
 from bayesrun.plugin.contract import Likelihood, as_written
-from bayesrun.storage.files import dispensable, inert, write_csv, write_inert
+from bayesrun.storage.files import dispensable
+from bayesrun.storage.kept_data import KEPT_DATA, keep_data
 from bayesrun.storage.record import Record
+from bayesrun.storage.spreadsheet import inert, write_csv, write_inert
 
-_KEPT_DATA = "data.parquet"
 _MLFLOW_TYPES = {"label": "string", "date": "datetime"}
 _WHOLE_AXIS = 100_000
 _MOST_ROWS = 1_000_000
@@ -37,8 +37,8 @@ def write_result(
     )
     experiment = model.as_written()
     if isinstance(model.experiment.observations, DataFile):
-        with dispensable(folder / _KEPT_DATA, record.unsaved):
-            experiment["observations"] = _keep_data(data, folder, model.space)
+        with dispensable(folder / KEPT_DATA, record.unsaved):
+            experiment["observations"] = keep_data(data, folder, model.space)
     with dispensable(folder / "experiment.yaml", record.unsaved):
         write_experiment(experiment, folder)
     record.dataset = {"name": data.name, "rows": data.rows, "digest": data.digest}
@@ -67,40 +67,6 @@ def write_extras(solution: Solution, record: Record, folder: Path) -> None:
 
 def write_experiment(experiment: Mapping[str, Any], folder: Path) -> None:
     (folder / "experiment.yaml").write_text(yaml_text.dumps(experiment), encoding="utf-8")
-
-
-def _keep_data(data: Data, folder: Path, axes: Collection[str]) -> dict[str, str]:
-    """Copies the data, so that the run can be repeated after its files have changed.
-
-    Skipped rows stay, empty, so that the copy gives the same row numbers and a warning.
-    Returns the `observations` that read it back.
-    """
-    import pyarrow as pa
-    import pyarrow.parquet
-
-    count, rows = data.rows + data.rows_skipped, data.columns["row"].astype(int)
-    columns, observations = {"row": pa.array(np.arange(count))}, {"file": _KEPT_DATA}
-    stored = {name: values for name, values in data.columns.items() if name != "row"}
-    if data.rows_skipped:
-        # An empty row would not do alone: with missing() or between, it can be an observation.
-        flag = "usable"
-        while flag in (name.casefold() for name in (*stored, *axes)):
-            flag += "_"
-        stored[flag], observations["where"] = np.ones(data.rows), flag
-    for name, own in stored.items():
-        values = np.full(count, np.nan)
-        values[rows] = own
-        kind = data.kinds.get(name)
-        values = np.rint(1000 * values) if kind == "duration" else values
-        column = pa.array(values, mask=np.isnan(values))
-        if kind == "label":
-            column = pa.array(data.vocabulary.labels, pa.string()).take(column.cast("int64"))
-        elif kind:
-            unit = pa.timestamp("us", "UTC") if kind == "date" else pa.duration("ns")
-            column = column.cast("int64", safe=False).cast(unit)
-        columns[name] = column
-    pyarrow.parquet.write_table(pa.table(dict(sorted(columns.items()))), folder / _KEPT_DATA)
-    return observations
 
 
 def _marginals(solution: Solution) -> Iterator[tuple[object, ...]]:

@@ -44,9 +44,8 @@ def prepare(database: Path, notify: Callable[[str], None]) -> str | None:
     database.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(database.with_name(f".{database.name}.lock")):
         if _is_empty(database):
-            write_whole(
-                note, json.dumps(current)
-            )  # First, so that no one finds the store without it.
+            # The note comes first, so that no one finds the store without it.
+            write_whole(note, json.dumps(current))
             with _replaced_by_scratch(database) as scratch:
                 schema.create(sqlite_uri(scratch), beside)
             return beside
