@@ -66,6 +66,7 @@ def test_groups_alone_make_an_experiment():
         ("description='Größe, ~roughly'", "description", "Größe, ~roughly"),
         ("name=Züge", "name", "Züge"),
         ("description=costs ${ each", "description", "costs ${ each"),
+        ("derived.mass[kg]=fleet", "derived", {"mass[kg]": "fleet"}),
         ("+level=0.8", "level", 0.8),
         ("name=up-to-${space.fleet.stop}", "name", "up-to-1000"),
         ("~prior.alpha", "prior", {"kind": "power-law"}),
@@ -158,6 +159,7 @@ def test_sweeps(arguments, count):
         (["study.yaml", "name=${description}", "description=${name}"], ["circle"]),
         (["experiment=ab-test", "likelihood.p=a"], ["likelihood.0.p"]),
         (["study.yaml", "tracking.enable=false"], ["'tracking.enabled'"]),
+        (["study.yaml", "prior={alpha:'???'}"], ["prior.alpha: '???'"]),
         (["study.yaml", "prior="], ["needs a name"]),
         (["-m", "study.yaml", "sweep={experiment:[candy]}"], ["-m experiment=A,B"]),
         (["-m", "experiment=candy", "observations=7"], ["must be a list"]),
@@ -189,6 +191,7 @@ def test_refusals_name_the_cause(arguments, words):
         ("sweep: {name: ['${oc.env:HOME}']}", "oc.env"),
         ("defaults: [{override /hydra/launcher: joblib}]", "hydra"),
         ("name: !!python/object/apply:os.getcwd []", "python/object"),
+        ("space.fleet.stop: 5", "nest keys"),
         ("defaults: [shared]", "no experiment"),
         (r"name: \\${oc.env:HOME}", "oc.env"),
         ("defaults: [{'/prior@${oc.env:HOME}': uniform}]", "sections to choose"),
@@ -201,6 +204,22 @@ def test_a_file_is_only_data(project, extra, word):
 def test_a_package_line_moves_nothing(project):
     project.write("conf/prior/sly.yaml", "# @package hydra\nkind: power-law\n")
     assert "remove its @package line" in refusal("study.yaml", "prior=sly")
+
+
+def test_a_long_list_can_be_quoted_in_text():
+    serials = list(range(1, 200))
+    found = mapping("study.yaml", f"observations={serials}", "description=saw ${observations}")
+    assert found["description"] == f"saw {serials}"
+
+
+def test_an_axis_keeps_its_prior_when_a_list_is_typed_after_that():
+    found = mapping("study.yaml", "~prior", "space.fleet.prior=uniform", "space.fleet=[95,99]")
+    assert found["space"]["fleet"] == {"values": [95, 99], "prior": {"kind": "uniform"}}
+
+
+def test_self_may_be_listed_twice(project):
+    project.write("twice.yaml", "{defaults: [_self_, locomotive, _self_], prior: power-law}")
+    assert mapping("twice.yaml")["prior"]["kind"] == "power-law"
 
 
 def test_a_files_name_runs_no_resolver(project):

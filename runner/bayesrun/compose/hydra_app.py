@@ -43,6 +43,7 @@ class LibrarySource(ConfigSource):
     """Shows Hydra each file's defaults list, and nothing else of it, so that no file runs code."""
 
     app: ClassVar["HydraApp"]
+    """The latest one made: Hydra builds its sources itself, and can pass them nothing."""
 
     @staticmethod
     def scheme() -> str:
@@ -124,9 +125,9 @@ class HydraApp:
             if group in SECTIONS:
                 yield str(default.package), self._aliases[alias]
             elif group == "experiment":
-                *heirs, path = self._aliases[alias]
+                *children, path = self._aliases[alias]
                 own = {"name": readable(path.stem)} | self.library.experiment(path)
-                skipped = ("defaults", "name", "sweep") if heirs else ("defaults",)
+                skipped = ("defaults", "name", "sweep") if children else ("defaults",)
                 yield from ((key, value) for key, value in own.items() if key not in skipped)
 
     def _alias(self, option: Any) -> str:
@@ -160,7 +161,7 @@ class HydraApp:
         overrides: list[str] = []
         for entry in written if isinstance(written, list) else [written]:
             if entry == "_self_":
-                entries.append(entry)
+                entries = [*(item for item in entries if item != entry), entry]
                 continue
             for key, option in (entry if isinstance(entry, dict) else _as_choice(entry)).items():
                 listed = overrides if "override " in key else entries

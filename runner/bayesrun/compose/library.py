@@ -82,6 +82,8 @@ class Library:
                 f"{path} is not an experiment, which is a mapping with space, likelihood and "
                 "observations. `bayesrun init NAME` writes one. For data, use observations=FILE."
             )
+        if dotted := [key for key in written if "." in key]:
+            raise BayesrunError(f"{path}: {dotted[0]}: in a file, nest keys in place of the dots.")
         return written
 
     def parent_path(self, name: str, child: Path) -> Path:

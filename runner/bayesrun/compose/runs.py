@@ -11,12 +11,12 @@ from bayesrun import limits
 from bayesrun.compose.hydra_app import HydraApp
 from bayesrun.compose.library import GROUPS, Library
 from bayesrun.compose.overrides import SWEEP_CALL, Override, as_text, by_hydra, parse_override
-from bayesrun.compose.updates import FORMS, expand_names, group_at, resolve, update
+from bayesrun.compose.updates import FORMS, expand_names, group_at, resolve, takes_bare_list, update
 from bayesrun.errors import BayesrunError, suggest
 
 
 @dataclass(frozen=True)
-class Choice:
+class RunOverrides:
     """One run's overrides in the order given, each with a single value."""
 
     steps: tuple[Override, ...]
@@ -60,7 +60,7 @@ class Composer:
         group = key.rpartition(".")[2].lstrip("+")
         return sorted(self.library.options(group)) if group in GROUPS else []
 
-    def choices(self, multirun: bool) -> list[Choice]:
+    def choices(self, multirun: bool) -> list[RunOverrides]:
         swept = [override.key for override in self._typed if override.is_sweep]
         if swept and not multirun:
             raise BayesrunError(
@@ -69,15 +69,17 @@ class Composer:
             )
         sweeps = [self._typed]
         if multirun and not swept:
-            sweeps = [own + self._typed for own in self._own_sweeps(Choice(tuple(self._typed)))]
+            sweeps = [
+                own + self._typed for own in self._own_sweeps(RunOverrides(tuple(self._typed)))
+            ]
         if sum(math.prod(len(o.values) for o in sweep) for sweep in sweeps) > limits.SWEEP_RUNS:
             raise BayesrunError(
                 f"This sweep is over the limit of {limits.SWEEP_RUNS:,} runs. Split it."
             )
         steps = ([[replace(o, values=[v]) for v in o.values] for o in sweep] for sweep in sweeps)
-        return [Choice(chosen) for options in steps for chosen in itertools.product(*options)]
+        return [RunOverrides(chosen) for options in steps for chosen in itertools.product(*options)]
 
-    def _own_sweeps(self, typed: Choice) -> Iterator[list[Override]]:
+    def _own_sweeps(self, typed: RunOverrides) -> Iterator[list[Override]]:
         mapping = self._overridden(typed)
         written = mapping.get("sweep") or {}
         for sweep in written if isinstance(written, list) else [written]:
@@ -101,16 +103,16 @@ class Composer:
             raise BayesrunError(f"sweep.{key}: the list is empty.")
         return values if isinstance(values, list) else [values]
 
-    def experiment_path(self, choice: Choice) -> Path | None:
+    def experiment_path(self, choice: RunOverrides) -> Path | None:
         name = choice.values.get("experiment")
         return None if name is None else self.library.experiment_path(str(name))
 
-    def _overridden(self, choice: Choice) -> dict[str, Any]:
+    def _overridden(self, choice: RunOverrides) -> dict[str, Any]:
         values, expand = choice.values, self.library.expand
         named = {key: values[key] for key in GROUPS if isinstance(values.get(key), str)}
         named |= {"experiment": str(values["experiment"])} if "experiment" in values else {}
-        for group in (group for group, name in named.items() if name in ("", "None")):
-            raise BayesrunError(f"{group}= needs a name. `bayesrun list` shows them.")
+        if unnamed := [group for group, name in named.items() if name in ("", "None")]:
+            raise BayesrunError(f"{unnamed[0]}= needs a name. `bayesrun list` shows them.")
         mapping = self.app.compose(named)
         for step in _sections_first([step for step in choice.steps if step.key not in named]):
             if not step.is_typed and isinstance(step.values[0], dict):
@@ -119,7 +121,7 @@ class Composer:
         _refuse_mistyped_axes(mapping.get("space"), values)
         return mapping
 
-    def mapping(self, choice: Choice) -> dict[str, Any]:
+    def mapping(self, choice: RunOverrides) -> dict[str, Any]:
         mapping = expand_names(self._overridden(choice), self.library.expand)
         mapping.pop("sweep", None)
         return dict(expand_names(resolve(mapping), self.library.expand))
@@ -135,6 +137,8 @@ def _sections_first(steps: list[Override]) -> list[Override]:
             value, section = dict.fromkeys(FORMS), "observations"
         if isinstance(value, str) and group_at(keys):
             value = {}  # A name gives none of the section's keys outright.
+        if isinstance(value, list) and takes_bare_list(keys):
+            value = {"values": value}
         tuning = [item for item in ordered if _tunes(item.key, section, value)]
         ordered = [*(earlier for earlier in ordered if earlier not in tuning), step, *tuning]
     return ordered

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from bayesrun.compose.safety import flattened, refuse_runaway_references
@@ -47,14 +47,18 @@ def update(mapping: dict[str, Any], key: str, value: Any, expand: Expand) -> dic
     """As Hydra applies an override: a mapping merges with the one that is there."""
     keys = key.split(".")
     mapping = _make_room(mapping, keys, value, expand)
-    is_indexed = any(map(str.isdecimal, keys))
     try:
-        config = _to_omegaconf({keys[0]: mapping[keys[0]]}, is_indexed)
+        config = _to_omegaconf({keys[0]: mapping[keys[0]]}, opened=keys[:-1])
+        parent: Any = config
+        for name in keys[:-1]:  # OmegaConf.update() would misread a key that has brackets.
+            parent = parent[name if isinstance(parent, DictConfig) else int(name)]
+        last = keys[-1] if isinstance(parent, DictConfig) else int(keys[-1])
         if value is REMOVE:
-            parent = OmegaConf.select(config, ".".join(keys[:-1]))
-            del parent[keys[-1] if isinstance(parent, DictConfig) else int(keys[-1])]
+            del parent[last]
+        elif isinstance(parent[last], DictConfig):
+            parent[last].merge_with(_to_omegaconf(value))
         else:
-            OmegaConf.update(config, key, _boxed(value), merge=True)
+            parent[last] = _boxed(value)
     except OmegaConfBaseException as error:
         raise _explained(error, mapping) from None
     changed = _unboxed(OmegaConf.to_container(config))
@@ -67,36 +71,56 @@ def _make_room(
     """What is left of `old` for `new` to merge with, `keys` further down. None if nothing is."""
     if not keys and (old is None or not isinstance(new, dict)):
         return None
-    if group := group_at(path):
-        old = expand(group, "uniform" if old is None and group == "prior" else old)
-    is_axis = len(path) == 2 and path[0] == "space"
-    if isinstance(old, list) and (is_axis or list(path) == ["observations"]):
-        old = {"values": old}
+    old = _spelt_out(old, path, expand)
     if keys and isinstance(old, list):
-        if not keys[0].isdecimal() or (index := int(keys[0])) >= len(old):
-            example = ".".join([*path, "0", *keys[keys[0].isdecimal() :]])
-            raise BayesrunError(
-                f"{'.'.join(path)} is a list of {len(old)}. "
-                f"Choose an item by its number, as in {example}."
-            )
-        item = _make_room(old[index], keys[1:], new, expand, [*path, keys[0]])
-        return [*old[:index], item, *old[index + 1 :]]
+        index, items = _index(old, keys, path), list(old)
+        items[index] = _make_room(old[index], keys[1:], new, expand, [*path, keys[0]])
+        return items
     old = old if isinstance(old, dict) else {}
     if new is REMOVE and keys[0] not in old:
-        raise BayesrunError(
-            f"There is no {'.'.join([*path, keys[0]])} to remove. {suggest(keys[0], old)}"
-        )
+        missing = ".".join([*path, keys[0]])
+        raise BayesrunError(f"There is no {missing} to remove. {suggest(keys[0], old)}")
     if not keys and (path[-1] in _TABLES or new.get("kind", old.get("kind")) != old.get("kind")):
         return None
     for key, item in ({keys[0]: new} if keys else new).items():
         if item is not None and item is not REMOVE:
-            if list(path) == ["observations"] and key in FORMS and key not in old:
-                old = {}
-            rivals = _RIVALS_ON_AN_AXIS.get(key, ()) if is_axis else ()
-            old = {name: value for name, value in old.items() if name not in rivals}
+            old = _without_rivals(old, path, key)
         if keys or key in old:
             old = old | {key: _make_room(old.get(key), keys[1:], item, expand, [*path, key])}
     return old
+
+
+def takes_bare_list(path: Sequence[str]) -> bool:
+    return _is_axis(path) or list(path) == ["observations"]
+
+
+def _is_axis(path: Sequence[str]) -> bool:
+    return len(path) == 2 and path[0] == "space"
+
+
+def _spelt_out(value: Any, path: Sequence[str], expand: Expand) -> Any:
+    """A name or a bare list as the mapping that it stands for."""
+    if group := group_at(path):
+        value = expand(group, "uniform" if value is None and group == "prior" else value)
+    return {"values": value} if isinstance(value, list) and takes_bare_list(path) else value
+
+
+def _without_rivals(parent: dict[str, Any], path: Sequence[str], key: str) -> dict[str, Any]:
+    """Setting points on an axis drops its step, and a data file drops inline values."""
+    if list(path) == ["observations"] and key in FORMS and key not in parent:
+        return {}
+    rivals = _RIVALS_ON_AN_AXIS.get(key, ()) if _is_axis(path) else ()
+    return {name: value for name, value in parent.items() if name not in rivals}
+
+
+def _index(items: list[Any], keys: Sequence[str], path: Sequence[str]) -> int:
+    if keys[0].isdecimal() and int(keys[0]) < len(items):
+        return int(keys[0])
+    example = ".".join([*path, "0", *keys[keys[0].isdecimal() :]])
+    raise BayesrunError(
+        f"{'.'.join(path)} is a list of {len(items)}. "
+        f"Choose an item by its number, as in {example}."
+    )
 
 
 def expand_names(node: Any, expand: Expand, path: Sequence[str] = ()) -> Any:
@@ -116,7 +140,7 @@ def resolve(mapping: dict[str, Any]) -> dict[str, Any]:
         return mapping
     refuse_runaway_references(mapping)
     try:
-        config = _to_omegaconf(mapping, bool(re.search(r"\$\{[^}]*[.\[]\d", text)))
+        config = _to_omegaconf(mapping, opened=re.findall(r"(\w+)[.\[]\d+[].}]", text))
         return dict(_unboxed(OmegaConf.to_container(config, resolve=True), unescape_keys=True))
     except OmegaConfBaseException as error:
         raise _explained(error, mapping) from None
@@ -130,26 +154,32 @@ def _explained(error: OmegaConfBaseException, mapping: dict[str, Any]) -> Bayesr
 
 
 class _Box:
-    """Carries a list past OmegaConf, which would take two seconds for 10,000 values."""
+    """Carries a value past OmegaConf, which is slow on long lists and gives ??? a meaning."""
 
-    def __init__(self, items: list[Any]) -> None:
-        self.items = items
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __repr__(self) -> str:
+        return str(self.value)
 
     def __deepcopy__(self, _: object) -> "_Box":
         return self
 
 
-def _to_omegaconf(mapping: dict[str, Any], is_indexed: bool) -> DictConfig:
-    return DictConfig(_boxed(mapping, is_indexed), flags={"allow_objects": True})
+def _to_omegaconf(mapping: dict[str, Any], opened: Sequence[str] = ()) -> DictConfig:
+    """`opened` are the keys whose lists must stay out of boxes, to be indexed."""
+    return DictConfig(_boxed(mapping, opened), flags={"allow_objects": True})
 
 
-def _boxed(value: Any, is_indexed: bool = False) -> Any:
+def _boxed(value: Any, opened: Sequence[str] = (), key: str = "") -> Any:
     if isinstance(value, dict):
-        return {key: _boxed(item, is_indexed) for key, item in value.items()}
+        return {name: _boxed(item, opened, name) for name, item in value.items()}
     if isinstance(value, list):
-        is_long = not is_indexed and len(text := repr(value)) > 200 and "${" not in text
-        return _Box(value) if is_long else [_boxed(item, is_indexed) for item in value]
-    return _UNCLOSED.sub(r"\\${", value) if isinstance(value, str) else value
+        is_long = key not in opened and len(text := repr(value)) > 200 and "${" not in text
+        return _Box(value) if is_long else [_boxed(item, opened, key) for item in value]
+    if isinstance(value, str):
+        return _Box(value) if value == MISSING else _UNCLOSED.sub(r"\\${", value)
+    return value
 
 
 def _unboxed(value: Any, unescape_keys: bool = False) -> Any:
@@ -158,4 +188,4 @@ def _unboxed(value: Any, unescape_keys: bool = False) -> Any:
         return dict(zip(keys, _unboxed([*value.values()], unescape_keys), strict=True))
     if isinstance(value, list):
         return [_unboxed(item, unescape_keys) for item in value]
-    return value.items if isinstance(value, _Box) else value
+    return value.value if isinstance(value, _Box) else value

@@ -10,7 +10,7 @@ from typing import Any
 
 from bayesrun import __version__
 from bayesrun.command_request import Request
-from bayesrun.compose.runs import Choice, Composer
+from bayesrun.compose.runs import Composer, RunOverrides
 from bayesrun.errors import BayesrunError
 from bayesrun.execution.job import Job
 from bayesrun.execution.provenance import provenance
@@ -31,7 +31,7 @@ def plan(request: Request) -> list[Job]:
     choices = composer.choices(request.multirun)
     folders = _shared_folders(choices)
     jobs: dict[str, Job] = {}
-    problems: dict[str, list[Choice]] = {}
+    problems: dict[str, list[RunOverrides]] = {}
     provenance_of = cache(provenance)
     for choice in choices:
         try:
@@ -48,7 +48,7 @@ def plan(request: Request) -> list[Job]:
     return list(jobs.values())
 
 
-def _problem(text: str, failed: list[Choice], total: int) -> str:
+def _problem(text: str, failed: list[RunOverrides], total: int) -> str:
     origin = failed[0].origin
     if origin.removesuffix(": ") in re.findall(r"[^\s:,']+", text):
         origin = ""  # The message names the experiment already.
@@ -59,7 +59,7 @@ def _problem(text: str, failed: list[Choice], total: int) -> str:
     return f"{origin}with {settings}{others}: {text}"
 
 
-def _shared_folders(choices: Sequence[Choice]) -> dict[str, str]:
+def _shared_folders(choices: Sequence[RunOverrides]) -> dict[str, str]:
     """For each swept key that names files, the start of the path that they all share."""
     shared = {}
     swept = {key for choice in choices for key in choice.settings}
@@ -70,7 +70,7 @@ def _shared_folders(choices: Sequence[Choice]) -> dict[str, str]:
 
 
 def _job(
-    request: Request, choice: Choice, mapping: dict[str, Any], folders: Mapping[str, str]
+    request: Request, choice: RunOverrides, mapping: dict[str, Any], folders: Mapping[str, str]
 ) -> Job:
     model = Model(mapping)
     written = model.as_written()
@@ -98,7 +98,7 @@ def _job(
     return Job(mapping, settings, choice.overrides, record, plugins, model.source.rows)
 
 
-def _tuned(choice: Choice) -> dict[str, Any]:
+def _tuned(choice: RunOverrides) -> dict[str, Any]:
     return {k: v for k, v in choice.values.items() if k not in ("experiment", "plots", "name")}
 
 

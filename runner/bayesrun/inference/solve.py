@@ -37,14 +37,15 @@ def solve(model: Model, data: Data) -> Solution:
     data, truth = simulator.first_history() if simulator else (data, None)
     target = Target(model, [TermRows(term, data) for term in model.terms])
 
-    if chosen := choose_grid(target, grid) if model.chosen_axes else None:
-        posterior = chosen.posterior
+    if model.chosen_axes:
+        chosen = choose_grid(target, grid)
+        posterior, ranges = chosen.posterior, chosen.ranges
         log_evidence = posterior.log_total.item() - log_prior_total(target, grid)
         if chosen.error.size > THRESHOLD or not chosen.error.is_resolved:
             message = unsettled_message(chosen.error.worst, model.chosen_axes[0])
             findings.append(Finding("grid-coarse", message))
     else:
-        posterior = target.posterior(grid)
+        posterior, ranges = target.posterior(grid), {}
         if not posterior.is_possible:
             raise target.explain_impossible(grid)
         log_evidence = posterior.log_evidence
@@ -68,7 +69,7 @@ def solve(model: Model, data: Data) -> Solution:
         data=data,
         terms=target.terms,
         posterior=posterior,
-        chosen_ranges=chosen.ranges if chosen else {},
+        chosen_ranges=ranges,
         log_evidence=log_evidence if data.rows else 0.0,
         map=posterior.map.hypothesis(),
         quantities=found,
@@ -87,6 +88,7 @@ def _summarise(predictive: Predictive, level: float) -> dict[str, float | list[f
     if not predictive.has_cdf:
         return {**means}
     ends = predictive.interval(level)
+    # The search is good to 11 digits, but a narrow interval needs more to show any width.
     is_narrow = np.ptp(ends) < 1e-3 * np.abs(ends).max()
     return {**means, "interval": [rounded(end, 15 if is_narrow else 11) for end in ends]}
 

@@ -119,8 +119,10 @@ class Model:
             problems.add(
                 "space", f"its axes have {values:,} values, over the limit of {limits.CELLS:,}"
             )
-        conditions = (term.options.where.names for term in self.terms if term.options.where)
-        joined = [*self.joined_axes, frozenset().union(*conditions).intersection(sizes)]
+        joined = list(self.joined_axes)
+        conditions = [term.options.where.names for term in self.terms if term.options.where]
+        if len(conditions) == len(self.terms):  # Every cell must then be shown to have a term.
+            joined.append(frozenset().union(*conditions).intersection(sizes))
         joined += [frozenset(sizes)] if self.simulation else []
         tables = (largest_table(joined, sizes, keep) for keep in [*joined, *({n} for n in sizes)])
         cells, names = max(tables)

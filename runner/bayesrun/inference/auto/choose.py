@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesrun.inference.auto.search import Budget, GridError, NoLimitError, Search, moment_terms
+from bayesrun.inference.auto.search import Budget, ErrorEstimate, NoLimitError, Search, moment_terms
 from bayesrun.inference.auto.span import Span
 from bayesrun.inference.core import Grid, Posterior
 from bayesrun.inference.core.sums import DIVERGENT_SHARE, at_shares
@@ -14,8 +14,8 @@ from bayesrun.inference.summaries.summary import rounded
 from bayesrun.inference.terms.target import Target
 
 _ROUGH, _MOST_ZOOMS = Budget(work=1e7, cells=5e4, points=2001), 14
-_REFINEMENTS = (1, 4, 16)
-"""Multiples of the first budget for the final grid."""
+_FINE, _REFINEMENTS = Budget(work=6e7, cells=2.5e5, points=4000), (1, 4, 16)
+"""The final grid starts with this budget, and gets these multiples of it until it settles."""
 _SETTLED = 5e-4
 """In posterior sds: half of the accuracy that is promised."""
 
@@ -23,7 +23,7 @@ _SETTLED = 5e-4
 @dataclass(frozen=True)
 class ChosenGrid:
     posterior: Posterior
-    error: GridError
+    error: ErrorEstimate
     ranges: dict[str, dict[str, float]]
     """For each axis, a plain range that gives nearly the same answer."""
 
@@ -39,9 +39,9 @@ def choose_grid(target: Target, declared: Grid) -> ChosenGrid:
     # A probability is off by up to the mass of one cell, so it needs finer ones than a mean.
     has_conditions = target.terms and "condition" in map(model.kind, model.outline.derived)
     for scale in _REFINEMENTS:
-        points = 4000 * (min(4 * scale, _REFINEMENTS[-1]) if has_conditions else scale)
-        search.plan(Budget(work=6e7 * scale, cells=2.5e5 * scale, points=points))
-        posterior, error = search.posterior(), GridError()
+        points = _FINE.points * (min(4 * scale, _REFINEMENTS[-1]) if has_conditions else scale)
+        search.plan(Budget(_FINE.work * scale, _FINE.cells * scale, points))
+        posterior, error = search.posterior(), ErrorEstimate()
         if target.terms:
             error = search.error(posterior, answer_of(quantities(model, posterior)))
         has_settled = error.is_resolved and all(map(_is_small, error.changes))
@@ -73,10 +73,10 @@ def _check_declared_ends(target: Target, grid: Grid, spans: list[Span]) -> None:
 
 
 def _plain_range(search: Search, span: Span, posterior: Posterior) -> dict[str, float]:
-    cores = span.core(search.windows[span.name], search.points[span.name])
-    start, stop = span.value(cores[0][0]), span.value(cores[-1][-1])
-    if not span.whole:
-        return {"start": rounded(start), "stop": rounded(stop), "points": sum(map(len, cores))}
+    evens = span.even_positions(search.windows[span.name], search.points[span.name])
+    start, stop = span.value(evens[0][0]), span.value(evens[-1][-1])
+    if not span.has_step:
+        return {"start": rounded(start), "stop": rounded(stop), "points": sum(map(len, evens))}
     values = posterior.grid.axes[span.name].values
     for terms, share in moment_terms(posterior, span.name):
         if share <= DIVERGENT_SHARE:

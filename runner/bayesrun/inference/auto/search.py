@@ -37,7 +37,7 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class GridError:
+class ErrorEstimate:
     """How far the answer moves without every second point: a bound on a grid's error."""
 
     changes: Sequence[Change] = ()
@@ -90,11 +90,12 @@ class Search:
     def _points(self, span: Span, count: int, budget: Budget) -> int:
         if span.name in self.fixed_points:
             return self.fixed_points[span.name]
-        if span.whole and (windows := self.windows.get(span.name)):
+        if span.has_step and (windows := self.windows.get(span.name)):
             return int(min(count, len(windows) * max(high - low + 1 for low, high in windows)))
         return min(count, budget.points) | 1
 
-    def _tail(self, span: Span) -> int:
+    def _tail_points(self, span: Span) -> int:
+        """On each side of a window: a share of its points, and more if the axis is open."""
         points = self.points[span.name]
         if span.high < np.inf:
             return max(min(points // 4, 500), 5)
@@ -105,13 +106,13 @@ class Search:
     def _size(self, span: Span) -> int:
         windows = self.windows.get(span.name) or [span.first_window(1)]
         tails = 2 * len(windows) - (windows[0][0] <= span.low) - (windows[-1][1] >= span.high)
-        return int(self.points[span.name] + tails * self._tail(span))
+        return int(self.points[span.name] + tails * self._tail_points(span))
 
     def _lay_out(self, span: Span) -> Dimension:
         points, windows = self.points[span.name], self.windows.get(span.name)
         reach = _REACH if windows else _FIRST_REACH
         windows = windows or [span.first_window(points)]
-        positions = span.layout(windows, points, self._tail(span), reach)
+        positions = span.layout(windows, points, self._tail_points(span), reach)
         if self.has_slow_tail:
             positions = np.append(positions, span.further(positions[-1], _LONG_TAIL // 8))
         return span.dimension(positions)
@@ -137,14 +138,14 @@ class Search:
             positions = span.positions(binned.values)
             windows = find_windows(positions, binned.probabilities, heights, tail, is_open=is_open)
             found = [span.snapped(window) for window in windows]
-            has_settled &= are_close(self.windows.get(span.name, []), found, span.whole)
+            has_settled &= are_close(self.windows.get(span.name, []), found, span.has_step)
             self.windows[span.name] = found
         return has_settled
 
     def _must_look_further(self, span: Span, posterior: Posterior) -> bool:
         """Whether the outermost values hold neither nothing nor all of the mass or of a moment."""
         shares = [share for _, share in moment_terms(posterior, span.name)]
-        can_look = self.points and not self.has_slow_tail and self._tail(span) == _LONG_TAIL
+        can_look = self.points and not self.has_slow_tail and self._tail_points(span) == _LONG_TAIL
         if can_look and any(DIVERGENT_SHARE / 100 < share < 0.99 for share in shares):
             return True
         if shares[0] > DIVERGENT_SHARE:
@@ -156,7 +157,7 @@ class Search:
             )
         return False
 
-    def error(self, posterior: Posterior, answer: Answer) -> GridError:
+    def error(self, posterior: Posterior, answer: Answer) -> ErrorEstimate:
         indices, dimensions = {}, []
         for span in self.spans:
             if span.name not in self.fixed_points and not self._has_every_step(span):
@@ -165,15 +166,19 @@ class Search:
                 indices[span.name] = kept = np.append(np.arange(0, last, 2), last)
                 dimensions.append(span.dimension(positions[kept]))
         if not dimensions:
-            return GridError()
+            return ErrorEstimate()
         halved = posterior.thinned(indices, posterior.grid.replacing(dimensions))
         is_resolved = abs((halved.log_total - posterior.log_total).item()) < _LONE_POINT
         rougher = answer_of(quantities(self.target.model, halved))
-        return GridError(changes(rougher, answer), is_resolved)
+        return ErrorEstimate(changes(rougher, answer), is_resolved)
 
     def _has_every_step(self, span: Span) -> bool:
-        cores = span.core(self.windows[span.name], self.points[span.name]) if span.whole else []
-        return span.whole and all((np.diff(core) == 1).all() for core in cores)
+        evens = (
+            span.even_positions(self.windows[span.name], self.points[span.name])
+            if span.has_step
+            else []
+        )
+        return span.has_step and all((np.diff(core) == 1).all() for core in evens)
 
 
 def moment_terms(posterior: Posterior, name: str) -> list[tuple[Array, Array]]:

@@ -17,6 +17,8 @@ from bayesrun.model.sections import AxisSpec
 
 _GROWTHS = 1 + np.geomspace(0.002, 1e4, 200)
 """The ratios by which gaps may grow outside a window."""
+_FINE_ENOUGH = 200
+"""With fewer points, splitting the end gaps would take too large a share of them."""
 _OUTERMOST = 1000
 """An open axis's outermost values are those past its length divided by this."""
 _END_SHARES = 0.5 ** np.arange(1, 9)
@@ -40,7 +42,7 @@ class Span:
         return cls(name, spec, float(low), float(high))
 
     @property
-    def whole(self) -> bool:
+    def has_step(self) -> bool:
         return self.spec.step is not None
 
     def positions(self, values: Array) -> Array:
@@ -69,7 +71,9 @@ class Span:
     def dimension(self, positions: Array) -> Dimension:
         """With the weights of the trapezoid rule as volumes."""
         values = self.values(positions)
-        edges = np.concatenate([positions[:1] - self.whole, positions, positions[-1:] + self.whole])
+        edges = np.concatenate(
+            [positions[:1] - self.has_step, positions, positions[-1:] + self.has_step]
+        )
         widths = (edges[2:] - edges[:-2]) / 2 * (values if self.spec.spacing == "log" else 1)
         outermost = values - values[0] > (values[-1] - values[0]) / _OUTERMOST
         axis = Axis(self.name, values, self.spec)
@@ -78,7 +82,7 @@ class Span:
     def first_window(self, points: int) -> Window:
         if self.high < np.inf:
             return self.low, self.high
-        return self.low, self.low + (points if self.whole else max(1, abs(self.low)))
+        return self.low, self.low + (points if self.has_step else max(1, abs(self.low)))
 
     def snapped(self, window: Window) -> Window:
         """An edge that misses an end only by rounding moves onto it, leaving no sliver between."""
@@ -89,10 +93,10 @@ class Span:
             self.high if high > self.high - slack else high,
         )
 
-    def core(self, windows: list[Window], points: int) -> list[Array]:
+    def even_positions(self, windows: list[Window], points: int) -> list[Array]:
         """The evenly spaced positions in each window."""
         count = max(points // len(windows), 2)
-        if not self.whole:
+        if not self.has_step:
             return [np.unique(np.linspace(low, high, count)) for low, high in windows]
         strides = [np.ceil((high - low + 1) / count) for low, high in windows]
         return [
@@ -105,17 +109,19 @@ class Span:
 
         An open axis goes `reach` times as far as its last window.
         """
-        cores = self.core(windows, points)
-        middles = [(left[-1] + right[0]) / 2 for left, right in pairwise(cores)]
-        high = self.high if self.high < np.inf else self._beyond(cores[-1][-1], reach)
-        parts = list(cores)
-        for core, below, above in zip(cores, [self.low, *middles], [*middles, high], strict=True):
-            spacing = core[1] - core[0] if len(core) > 1 else 1
-            parts.append(_stretch(core[0], below, spacing, tail))
-            parts.append(_stretch(core[-1], above, spacing, tail))
+        evens = self.even_positions(windows, points)
+        middles = [(left[-1] + right[0]) / 2 for left, right in pairwise(evens)]
+        high = self.high if self.high < np.inf else self._beyond(evens[-1][-1], reach)
+        parts = list(evens)
+        for even, below, above in zip(evens, [self.low, *middles], [*middles, high], strict=True):
+            spacing = even[1] - even[0] if len(even) > 1 else 1
+            parts.append(_stretch(even[0], below, spacing, tail))
+            parts.append(_stretch(even[-1], above, spacing, tail))
         positions = np.concatenate(parts)
-        positions = np.unique(np.rint(positions) if self.whole else positions)
-        return positions if self.whole or points < 200 else self._with_fine_ends(positions)
+        positions = np.unique(np.rint(positions) if self.has_step else positions)
+        return (
+            positions if self.has_step or points < _FINE_ENOUGH else self._with_fine_ends(positions)
+        )
 
     def further(self, position: float, count: int) -> Array:
         """Positions past the last of an open axis, for a tail that falls off very slowly."""
@@ -124,7 +130,7 @@ class Span:
     def _beyond(self, position: float, reach: float) -> float:
         if self.spec.spacing == "log":
             return position + float(np.log1p(reach))
-        return position + reach * (position - self.low + self.whole)
+        return position + reach * (position - self.low + self.has_step)
 
     def _with_fine_ends(self, positions: Array) -> Array:
         """A density such as x^0.01 does all its rising inside the first gap, so split that."""

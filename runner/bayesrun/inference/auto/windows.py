@@ -10,6 +10,10 @@ from bayesrun.inference.core.sums import at_shares
 
 Window: TypeAlias = tuple[float, float]
 _MOST_WINDOWS = 4
+_MOST_PEAKS, _NOTABLE = 100, 1e-3
+"""More peaks are a comb, which gets one window. A stretch with this mass gets one, peak or not."""
+_HEAVY_TAIL, _BODY_ROOM = 200, 30
+"""Past this many interquartile ranges, a window is fitted to the second quartile, with room."""
 _FAINT = 1e-7
 """A peak or a tail with less mass than this needs no fine spacing."""
 _FILLED, _OVERHANG, _FEW_STEPS = 0.6, 0.15, 20
@@ -27,12 +31,16 @@ def find_windows(
     alive = mass > _FAINT**2
     summits = np.ones(len(mass), dtype=bool)
     if heights is not None and len(heights) > 2:
-        summits, hopes = _summits(heights)
-        alive |= summits & (hopes > heights.max() + np.log(_FAINT))
+        summits, ceilings = _summits(heights)
+        alive |= summits & (ceilings > heights.max() + np.log(_FAINT))
     ends = np.flatnonzero(np.diff(alive, prepend=False, append=False)).reshape(-1, 2)
-    runs = [slice(*run) for run in ends] if len(ends) <= 100 else [slice(ends[0, 0], ends[-1, 1])]
+    runs = (
+        [slice(*run) for run in ends]
+        if len(ends) <= _MOST_PEAKS
+        else [slice(ends[0, 0], ends[-1, 1])]
+    )
     # Where cells grow wider, a tail's mass can rise again without being a peak.
-    runs = [run for run in runs if summits[run].any() or mass[run].sum() > 1e-3]
+    runs = [run for run in runs if summits[run].any() or mass[run].sum() > _NOTABLE]
     return _merged([_window(positions, mass, run, tail, is_open) for run in runs])
 
 
@@ -52,10 +60,10 @@ def _window(positions: Array, mass: Array, run: slice, tail: float, is_open: boo
     low, high = around(tail, 1 - tail)
     room = 2 * (high - low)
     quartile, last_quartile = around(0.25, 0.75)
-    if is_open and high - low > 200 * (last_quartile - quartile):
+    if is_open and high - low > _HEAVY_TAIL * (last_quartile - quartile):
         # Even spacing across so heavy a tail would step over the body.
         low, high = around(0.25, 0.5)
-        room = 30 * (high - low)
+        room = _BODY_ROOM * (high - low)
     return max(least, low - room), min(most, high + room)
 
 

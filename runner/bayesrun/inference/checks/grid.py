@@ -98,14 +98,14 @@ def _widened(target: Target, posterior: Posterior, span: Span, widening: float) 
         marginal = posterior.marginal(span.name)
         extent = span.positions(marginal.at_shares(0.99).clip(marginal.values[1]))[0] - span.low
     reach = 3.3 * np.log(widening) if span.spec.spacing == "log" else widening * extent
-    naturals = [] if span.whole else span.positions(np.array([0.0, 1.0])).tolist()
+    naturals = [] if span.has_step else span.positions(np.array([0.0, 1.0])).tolist()
 
     def moved_out(end: End, position: float, sign: int) -> float:
         if position == np.inf or span.spec.bounded in (True, end):
             return position
         ahead = [natural for natural in naturals if 0 < sign * (natural - position) < reach]
         limits = [position, *sorted(ahead, reverse=sign < 0)]
-        beyond = np.array(limits) + sign * (1 if span.whole else 1e-7 * extent)
+        beyond = np.array(limits) + sign * (1 if span.has_step else 1e-7 * extent)
         closed = _impossible_at(target, posterior, Axis(span.name, span.values(beyond), span.spec))
         return limits[int(closed.argmax())] if closed.any() else position + sign * float(reach)
 
@@ -148,7 +148,7 @@ def _cut_back(reference: Posterior, declared: Mapping[str, Span]) -> Posterior:
     """The reference within the declared ends. A cell that straddles one counts in part."""
     masks = []
     for name, span in declared.items():
-        positions, half = span.positions(reference.grid.axes[name].values), span.whole / 2
+        positions, half = span.positions(reference.grid.axes[name].values), span.has_step / 2
         middles = (positions[1:] + positions[:-1]) / 2
         edges = np.concatenate([positions[:1] - half, middles, positions[-1:] + half])
         inside = np.diff(edges.clip(span.low - half, span.high + half)) / np.diff(edges)

@@ -73,18 +73,18 @@ def limit_message(
 
 def _better_end(span: Span, end: End, reference: Posterior) -> str:
     if end == "stop":
-        is_probability = not span.whole and math.isclose(span.value(span.high), 1)
+        is_probability = not span.has_step and math.isclose(span.value(span.high), 1)
         return "1" if is_probability else "auto"
     values = reference.grid.axes[span.name].values
     faint, middle = at_shares(reference.along(span.name), 1e-7, 0.5)
     low = float(values[max(int(faint) - 1, 0)])
-    if not span.whole:
+    if not span.has_step:
         scale = low if span.spec.spacing == "log" else (values[max(int(middle), 1)] - low) / 4
         unit = 10.0 ** math.floor(math.log10(scale))
         low = max(math.floor(low / unit) * unit, span.value(span.low))
     # Below the first possible value, a parameter may be out of its range.
     first = int(np.argmax(reference.profile(span.name) > -np.inf))
-    if span.whole and first:
+    if span.has_step and first:
         low = max(low, span.value(span.positions(values)[first - 1] + 1))
     elif first > 1:
         low = max(low, float(values[first]))

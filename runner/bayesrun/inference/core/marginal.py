@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesrun.arrays import Array
-from bayesrun.inference.core.sums import at_shares, first_to_reach, reach
+from bayesrun.inference.core.sums import at_shares, first_to_reach, less_rounding
 
 _UNDEFINED_MASS = 1e-7
 """A quantity that is undefined with more probability than this has no quantiles."""
@@ -64,7 +64,7 @@ class Marginal:
         total = mass.sum(-1, keepdims=True)
         if total.min() < 1 - _UNDEFINED_MASS:
             return np.full(len(levels), np.nan)
-        targets = reach(np.array(levels), len(self.values)) * total
+        targets = less_rounding(np.array(levels), len(self.values)) * total
         if self.interpolated:
             below = np.cumsum(mass) - mass / 2
             below[[0, -1]] = 0, total[0]
@@ -86,7 +86,7 @@ class Marginal:
         Heights within the ratio `slack` of each other are tied, and of those the first are taken.
         """
         mass, heights, count = self.probabilities, self.heights, len(self.values)
-        target = reach(np.array([level]), count)
+        target = less_rounding(np.array([level]), count)
         if self.widths is None and mass.ndim == 1:
             # Values below this floor hold under 1 - level between them, so none can be needed.
             ranked = mass[mass >= (1 - level) / count]

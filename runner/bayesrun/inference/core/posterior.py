@@ -38,31 +38,39 @@ class Posterior:
         consume: bool = False,
     ) -> None:
         self.grid, self._prior = grid, prior
-        in_place = consume and any(f.logs.size > HUGE for f in (*prior, *likelihood))
-        likelihood = merge(likelihood, in_place=in_place)
+        is_huge = consume and any(f.logs.size > HUGE for f in (*prior, *likelihood))
+        likelihood = merge(likelihood, in_place=is_huge)
         self.ml = Peak(grid, likelihood or [Factor.on(grid, np.zeros(grid.shape_of(())))])
         """The hypotheses of maximum likelihood."""
-        if in_place := in_place and len(likelihood) <= 1:
-            self.ml.release_factor()
-            self._log_prior_total, self._prior = self._log_prior_total, ()
+        in_place = is_huge and len(likelihood) <= 1
+        if in_place:
+            self._release_prior_and_likelihood()
         self._density = merge([*likelihood, *prior], in_place=in_place)
         self.map = Peak(grid, self._density)
         """The hypotheses of highest posterior density."""
         self._overwrites = in_place and len(self._density) == 1
-        self._profiles: dict[str, Array] = {}
-        if self._overwrites:
-            # The logs are about to become probabilities, which underflow far from the peak.
-            self.map.release_factor()
-            shorter = [n for n, size in grid.sizes.items() if size < self._density[0].logs.size]
-            self._profiles = {name: factor.profile(grid, self._density, [name]) for name in shorter}
-        self._mass = merge([*self._density, *factor.volumes(grid)], in_place=self._overwrites)
+        self._profiles = self._release_density() if self._overwrites else {}
+        self._factors = merge([*self._density, *factor.volumes(grid)], in_place=self._overwrites)
         self._table: Array | None = None
         self._marginals: dict[frozenset[str], Array] = {}
-        if len(self._mass) == 1:
-            self._table, total = _normalise(self._mass[0].logs, grid, in_place=self._overwrites)
-            self.log_total = total + math.log(factor.repeats(grid, self._mass, grid.sizes))
+        if len(self._factors) == 1:
+            self._table, total = _normalise(self._factors[0].logs, grid, in_place=self._overwrites)
+            self.log_total = total + math.log(factor.repeats(grid, self._factors, grid.sizes))
         else:
-            self.log_total = factor.log_total(grid, self._mass)
+            self.log_total = factor.log_total(grid, self._factors)
+
+    def _release_prior_and_likelihood(self) -> None:
+        """Notes what is needed of them, before they are added together in place."""
+        self.ml.release_factor()
+        _ = self._log_prior_total  # It is cached from here on.
+        self._prior = ()
+
+    def _release_density(self) -> dict[str, Array]:
+        """Notes its peak and profiles, before it becomes probabilities, whose tails underflow."""
+        self.map.release_factor()
+        cells = self._density[0].logs.size
+        shorter = (name for name, size in self.grid.sizes.items() if size < cells)
+        return {name: factor.profile(self.grid, self._density, [name]) for name in shorter}
 
     @cached_property
     def _log_prior_total(self) -> Array:
@@ -83,13 +91,13 @@ class Posterior:
         if kept in self._marginals:
             return self._marginals[kept]
         if self._table is None:
-            table = factor.eliminate(grid, self._mass, kept) - self.log_total
+            table = factor.eliminate(grid, self._factors, kept) - self.log_total
             np.exp(table, out=table)
-            share = float(factor.repeats(grid, self._mass, grid.sizes.keys() - kept))
+            share = float(factor.repeats(grid, self._factors, grid.sizes.keys() - kept))
         else:
-            others = tuple(grid.places[name] for name in self._mass[0].dimensions - kept)
+            others = tuple(grid.places[name] for name in self._factors[0].dimensions - kept)
             table = self._table.sum(others, keepdims=True) if others else self._table
-            share = 1 / factor.repeats(grid, self._mass, kept)
+            share = 1 / factor.repeats(grid, self._factors, kept)
         table = table if share == 1 else table * share
         if table.shape != (shape := np.broadcast_shapes(table.shape, grid.shape_of(kept))):
             table = np.broadcast_to(table, shape)
@@ -158,7 +166,7 @@ class Posterior:
     def _density_at(self, indices: Arrays) -> list[Factor]:
         if not self._overwrites:
             return [f.thinned(self.grid, indices) for f in self._density]
-        mass = self._mass[0].thinned(self.grid, indices)  # It now holds probabilities.
+        mass = self._factors[0].thinned(self.grid, indices)  # It now holds probabilities.
         sizes = sum(f.thinned(self.grid, indices).logs for f in factor.volumes(self.grid))
         return [Factor(mass.dimensions, np.log(mass.logs) + self.log_total - sizes)]
 

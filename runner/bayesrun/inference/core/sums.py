@@ -11,7 +11,7 @@ DIVERGENT_SHARE = 1e-3
 _CHUNK = 2**18
 
 
-def reach(level: Array | float, terms: int) -> Array:
+def less_rounding(level: Array | float, terms: int) -> Array:
     """What a sum of so many probabilities must come to, given rounding, to have reached a level."""
     return np.asarray(level * (1 - 1e-12 - 2e-17 * terms))
 

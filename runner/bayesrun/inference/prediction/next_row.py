@@ -17,7 +17,7 @@ from bayesrun.plugin.binding import OnFault, bind
 from bayesrun.plugin.contract import RowContext
 
 RULES = ("bayes", "map", "ml")
-MOST_CELLS = 2**21
+_MOST_CELLS = 2**21
 _OUT_OF_RANGE = 1e-6
 """The posterior mass on which a given row may put a parameter out of range unremarked."""
 
@@ -58,9 +58,10 @@ def predict_by_rule(
     if not (terms := predicting_terms(terms, columns)):
         return {}
     tables = {r: [rule_weights(model, posterior, r, rows.axes) for rows in terms] for r in RULES}
-    found = {rule: mixture(posterior.grid, terms, tables[rule], columns) for rule in RULES[:2]}
+    mix = partial(mixture, posterior.grid, terms, columns=columns, most_cells=_MOST_CELLS)
+    found = {rule: mix(tables[rule], is_given=True) for rule in ("bayes", "map")}
     is_same = all(map(np.array_equal, tables["ml"], tables["map"]))
-    found["ml"] = found["map"] if is_same else mixture(posterior.grid, terms, tables["ml"], columns)
+    found["ml"] = found["map"] if is_same else mix(tables["ml"], is_given=True)
     return found if found["bayes"].is_a_distribution else {}
 
 
@@ -69,9 +70,14 @@ def mixture(
     terms: Sequence[TermRows],
     tables: Sequence[Array],
     columns: Arrays,
-    most_cells: int = MOST_CELLS,
+    most_cells: int,
+    *,
+    is_given: bool = False,
 ) -> Predictive:
-    """From each term's table of weights. A column is one value, or one for each of many rows."""
+    """From each term's table of weights. A column is one value, or one for each of many rows.
+
+    `is_given` says that the columns are the user's, who must be told if they are out of range.
+    """
     conditionals, weights, error = [], [], 0.0
     for rows, table in zip(terms, tables, strict=True):
         outermost = grid.outermost(rows.axes)
@@ -85,7 +91,7 @@ def mixture(
         scope = scope.with_values({n: v[:, None] if v.ndim else v for n, v in columns.items()})
         memory = rows.memory_before(np.array(rows.data.rows))
         context = RowContext(memory, seen=rows.x[0]) if memory and rows.x else RowContext()
-        if rows.term.parameter_names - rows.axes - {"row"} and most_cells == MOST_CELLS:
+        if is_given and rows.term.parameter_names - rows.axes - {"row"}:
             # Tied cells may include some that the prior rules out, where anything goes.
             limit = 1 - 1e-9 if table.dtype == bool else _OUT_OF_RANGE
             refuse = _refusal_of_given(grid, rows, scope, mass, limit)

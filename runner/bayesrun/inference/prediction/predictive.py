@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from bayesrun.arrays import Array, Scope
-from bayesrun.inference.core.sums import at_shares, reach, weighted_sum
+from bayesrun.inference.core.sums import at_shares, less_rounding, weighted_sum
 from bayesrun.inference.prediction.quantile_search import invert_cdf
 from bayesrun.inference.terms.rows import TermRows
 from bayesrun.plugin import tails
@@ -63,7 +63,7 @@ class Predictive:
     condense: Callable[[int], "Predictive"] | None = None
     """Gives nearly the same mixture, of at most so many cells."""
     resampling_error: float = 0
-    """How far that may have moved `mass`."""
+    """How far that may have moved `total_weight`."""
 
     @cached_property
     def _parts(self) -> list[tuple[Conditional, Array]]:
@@ -71,14 +71,16 @@ class Predictive:
         return [(term, w if term.applies is None else w * term.applies) for term, w in pairs]
 
     @cached_property
-    def mass(self) -> Array:
+    def total_weight(self) -> Array:
         """The weight of the cells that can give an observation, by which results are divided."""
         return np.asarray(sum(weights.sum(self.over) for _, weights in self._parts))
 
     @property
     def is_a_distribution(self) -> bool:
         """Terms that overlap multiply, which makes no distribution for one observation."""
-        return bool(self.mass.any() and self.mass.max() < 1 + 1e-6 + self.resampling_error)
+        return bool(
+            self.total_weight.any() and self.total_weight.max() < 1 + 1e-6 + self.resampling_error
+        )
 
     @property
     def terms(self) -> list[TermRows]:
@@ -101,7 +103,7 @@ class Predictive:
             for key, values in term.means.items():
                 part = weighted_sum(weights, values, self.over, term.outermost)
                 sums[key] = sums.get(key, 0) + part
-        return {key: total / self.mass for key, total in sums.items()}
+        return {key: total / self.total_weight for key, total in sums.items()}
 
     @cached_property
     def rough(self) -> "Predictive":
@@ -110,7 +112,7 @@ class Predictive:
 
     def _mix(self, logs: Callable[[Likelihood, Array], Array], x: Array) -> Array:
         parts = [weighted_sum(w, np.exp(logs(t.family, x[..., None])), -1) for t, w in self._parts]
-        return np.asarray(sum(parts) / self.mass)
+        return np.asarray(sum(parts) / self.total_weight)
 
     def cdf(self, x: Array) -> Array:
         return self._mix(partial(tails.log_tail, upper=False, repair=False), x)
@@ -128,7 +130,9 @@ class Predictive:
             guess = self.rough.interval(level)
             width = np.ptp(guess) / ROUGH_CELLS
         levels = np.array([1 - level, 1 + level]).reshape(2, *[1] * (guess.ndim - 1)) / 2
-        return invert_cdf(self.cdf, reach(levels, 10_000), guess, width or 1.0, self.is_discrete)
+        return invert_cdf(
+            self.cdf, less_rounding(levels, 10_000), guess, width or 1.0, self.is_discrete
+        )
 
     def interval_of_mean(self, key: str, level: float) -> Array:
         """The same for one of `means`, over the hypotheses."""

@@ -137,7 +137,11 @@ class _Scorer:
         for rule in RULES:
             weights = rule_weights(self._model, posterior, rule, grid.axes)
             predictive = Predictive(given, [weights] * len(given), over)
-            total = predictive.mass if self._label_column or len(given) == 1 else weights.sum(over)
+            total = (
+                predictive.total_weight
+                if self._label_column or len(given) == 1
+                else weights.sum(over)
+            )
             log_chance = np.log((weights * chances).sum(over))
             if (lost := ~(np.abs(log_chance) < _SAFE_LOG)).any():  # Those are done again in logs.
                 log_weights = np.log(weights[lost], dtype=float)

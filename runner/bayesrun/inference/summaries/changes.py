@@ -58,11 +58,11 @@ def answer_of(quantities: dict[str, Quantity]) -> Answer:
             continue
         moments = quantity.moments
         if quantity.kind == "condition":
-            sd = max(moments.spread, _LEAST_CHANCE_SD)
+            sd = max(moments.scale, _LEAST_CHANCE_SD)
             answer[Estimate(f"the probability of {name}", Interest.CONDITION)] = moments.mean, sd
             continue
         least_share = 1e-12 if quantity.continuous or quantity.is_axis else 1e-3
-        sd = max(moments.spread, quantity.resolution / 4, least_share * abs(moments.mean), 1e-300)
+        sd = max(moments.scale, quantity.resolution / 4, least_share * abs(moments.mean), 1e-300)
         answer[Estimate(f"the mean of {name}", interest)] = moments.mean, sd
         answer[Estimate(f"the sd of {name}", Interest.SD)] = moments.sd, sd
     return answer

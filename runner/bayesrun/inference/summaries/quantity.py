@@ -14,6 +14,8 @@ from bayesrun.model.model import Model
 
 _LONG = 2**18
 """Past this many cells, it pays to pass over those that hold no mass to speak of."""
+_NO_MASS, _NO_MOMENT = NEGLIGIBLE**2, NEGLIGIBLE**3
+"""Any number of cells this light are negligible: in a total, or times a squared distance."""
 _MOST_DISTINCT = 2**21
 _BINS = 4096
 
@@ -24,7 +26,7 @@ class Moments:
 
     mean: float
     sd: float
-    spread: float
+    scale: float
     """The sd, or the mean absolute deviation where only that is finite."""
 
 
@@ -62,7 +64,7 @@ class Quantity:
             return [gap, np.abs(gap), gap**2, is_lost]
 
         # A derived value can be large enough to make up for any small mass.
-        skip = NEGLIGIBLE**3 if self.is_axis else 0
+        skip = _NO_MOMENT if self.is_axis else 0
         shift, deviation, square, lost = self._posterior.expect(deviations, self.axes, skip)
         if lost > NEGLIGIBLE or not np.isfinite(shift):
             return Moments(np.nan, np.nan, np.nan)
@@ -98,7 +100,7 @@ class Quantity:
 
     def _defined(self) -> Iterator[tuple[Array, Array]]:
         """Values and their probabilities, a part of the cells at a time."""
-        floor = NEGLIGIBLE**2 if self.cells > _LONG and self.kind != "condition" else -1
+        floor = _NO_MASS if self.cells > _LONG and self.kind != "condition" else -1
         for scope, mass in self._posterior.in_parts(self.axes):
             values = np.broadcast_to(self._evaluate(scope), mass.shape)
             keep = (np.isfinite(values) & (mass > floor)) | (np.isinf(values) & (mass > 0))
@@ -106,7 +108,8 @@ class Quantity:
 
     def _binned(self) -> Marginal:
         """Too many values to sort: bins hold them, and only one that a quantile is in is opened."""
-        samples = [values[:: self.cells // _BINS | 1] for values, _ in self._defined()]
+        stride = 2 * (self.cells // _BINS // 2) + 1  # Odd, to stay out of step with the grid.
+        samples = [values[::stride] for values, _ in self._defined()]
         edges = np.unique(np.concatenate([*samples, [np.inf]]))
         mass = sum(np.bincount(edges.searchsorted(v), m, len(edges)) for v, m in self._defined())
         return Marginal(edges, np.asarray(mass), within_bin=partial(self._within_bin, edges))
@@ -132,7 +135,7 @@ class Quantity:
 def _occupied(mass: Array) -> slice:
     """A long axis without the ends that hold no mass to speak of, but with room to draw."""
     starts = np.arange(0, len(mass), 1024)
-    first, last = starts[np.add.reduceat(mass, starts) > NEGLIGIBLE**2][[0, -1]]
+    first, last = starts[np.add.reduceat(mass, starts) > _NO_MASS][[0, -1]]
     margin = 1024 + (last - first) // 4
     return slice(max(first - margin, 0), last + 1024 + margin)
 
