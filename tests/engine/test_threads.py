@@ -16,3 +16,15 @@ def test_nested_work_keeps_to_the_limit_on_threads():
         return set().union(*nested)
 
     assert len(contextvars.copy_context().run(outer)) <= 2
+
+
+def test_results_do_not_pile_up_behind_a_slow_reader():
+    def read_one():
+        blocks.threads.set(2)
+        begun = []
+        results = blocks.in_parallel(begun.append, range(5000))
+        next(results)
+        time.sleep(0.05)
+        return len(begun)
+
+    assert contextvars.copy_context().run(read_one) < 100

@@ -30,7 +30,9 @@ def show_list(library: Library) -> None:
     rows, app = [["experiment=", "axes", "question"]], HydraApp(library)
     for name in sorted(library.options("experiment")):
         try:
-            written = app.compose({"experiment": name})
+            written = library.experiment(library.experiment_path(name))
+            if "defaults" in written:
+                written = app.compose({"experiment": name})
             space = library.expand("space", written.get("space"))
             axes = ", ".join(space) if isinstance(space, dict) else ""
             rows.append([name, axes, str(written.get("description", ""))])

@@ -3,8 +3,9 @@
 import itertools
 import math
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import cache, reduce
 from typing import TypeAlias, TypeVar
@@ -21,6 +22,7 @@ BLOCK = 2**16
 _BLOCK_WITH_ROWS = 4 * BLOCK
 _ROWS_A_BLOCK = 16
 _BLOCKS_A_TASK = 4
+_TASKS_AHEAD = 16
 _WORTH_THREADS = 6 * BLOCK
 
 
@@ -46,19 +48,28 @@ on_progress: ContextVar[Callable[[int, int], None] | None] = ContextVar("progres
 def in_parallel(work: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> Iterator[_Result]:
     """The results in order."""
     count, report = min(threads.get() or usable_cores(), len(tasks)), on_progress.get()
-    pool = None
-    if count > 1:
-        # A task that has blocks of its own works through them alone, or threads would multiply.
-        pool = ThreadPoolExecutor(count, initializer=threads.set, initargs=(1,))
+    results = _on_threads(work, tasks, count) if count > 1 else map(work, tasks)
+    for done, result in enumerate(results, 1):
+        if report:
+            report(done, len(tasks))
+        yield result
+
+
+def _on_threads(
+    work: Callable[[_Task], _Result], tasks: Sequence[_Task], count: int
+) -> Iterator[_Result]:
+    """Only a few tasks run ahead of the reader, or their results would pile up in memory."""
+    ahead: deque[Future[_Result]] = deque()
+    # A task that has blocks of its own works through them alone, or threads would multiply.
+    pool = ThreadPoolExecutor(count, initializer=threads.set, initargs=(1,))
     try:
-        results = pool.map(np.errstate(all="ignore")(work), tasks) if pool else map(work, tasks)
-        for done, result in enumerate(results, 1):
-            if report:
-                report(done, len(tasks))
-            yield result
+        for task in tasks:
+            ahead.append(pool.submit(np.errstate(all="ignore")(work), task))
+            if len(ahead) > _TASKS_AHEAD * count:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
     finally:
-        if pool:
-            pool.shutdown(cancel_futures=True)
+        pool.shutdown(cancel_futures=True)
 
 
 def tiles(shape: Sequence[int], cells: int) -> Iterable[Tile]:
