@@ -1,5 +1,6 @@
 """A result's main numbers, worded once for the terminal, notebooks, MLflow and reports."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -53,7 +54,10 @@ def tables(result: ResultJson) -> Iterator[list[list[str]]]:
         yield [["next observation", *header], *_rule_rows(prediction, shown, 5)]
     if scores := result.get("scores"):
         keys = sorted(scores["bayes"])
-        yield [["score (lower is better)", *keys], *_rule_rows(scores, keys, 4)]
+        shown = {
+            r: {k: math.inf if v is None else v for k, v in s.items()} for r, s in scores.items()
+        }
+        yield [["score (lower is better)", *keys], *_rule_rows(shown, keys, 4)]
         shares = [[name, show(share, 4)] for name, share in result["coverage"].items()]
         yield [[f"{interval} holds the truth", "share of histories"], *shares]
 

@@ -108,3 +108,9 @@ def test_unusable_priors(axis, prior, words):
     message = refusal(NO_DATA, space={"t": axis}, prior=prior)
     assert message.startswith("prior")
     assert words in message
+
+
+def test_a_table_gives_masses_on_a_log_axis_too():
+    space = {"t": points(1, 1000, 4, spacing="log")}
+    result = run(NO_DATA, space=space, prior={"kind": "table", "weights": [1, 2, 3, 4]})
+    assert result["posterior"]["t"]["probabilities"] == pytest.approx([0.1, 0.2, 0.3, 0.4])

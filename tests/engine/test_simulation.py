@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bayesrun import result_text
 from bayesrun.inference.core import blocks
 from bayesrun.inference.sequential import scores
 from bayesrun.result import result_json, solve_mapping
@@ -38,7 +39,8 @@ def test_draws_and_scores_of_every_family(family):
     best = np.isclose(before, before.max(0), rtol=1e-13, atol=1e-12)
     chances = (np.exp(logs) * best).sum(0) / best.sum(0)
     found = solution.scores.by_rule
-    assert found["ml"]["log_loss"] == pytest.approx(-np.log(chances[chances > 0]).mean())
+    wanted = -np.log(chances).mean() if chances.all() else np.inf
+    assert found["ml"]["log_loss"] == pytest.approx(wanted)
     assert found["ml"]["impossible"] == (chances == 0).any()
     assert found["bayes"]["log_loss"] == pytest.approx(-solution.log_evidence / 2000)
 
@@ -186,3 +188,16 @@ def test_a_truth_off_the_grid():
 )
 def test_bad_simulations(observations, words):
     assert words in refusal(CANDY, observations=observations)
+
+
+def test_a_rule_that_ruled_out_a_draw_has_no_log_loss():
+    result = run(
+        space={"p": [0, 0.5, 1]},
+        likelihood="bernoulli",
+        observations=simulate({"p": 0.5}, 6, histories=200),
+    )
+    scores = result["scores"]
+    assert scores["ml"]["log_loss"] is None
+    assert list(result_text.tables(result))[-2][-1][-1] == "inf"
+    assert scores["ml"]["impossible"] > 0.9
+    assert 0.69 < scores["bayes"]["log_loss"] < 1

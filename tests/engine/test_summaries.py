@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from bayesrun.inference.core import posterior
 from bayesrun.inference.summaries import quantity
@@ -115,3 +116,16 @@ def test_an_infinite_value_with_no_probability_is_harmless():
     )
     assert result["posterior"]["d"]["mean"] == 0.5
     assert not result["warnings"]
+
+
+def test_another_name_for_a_condition_is_a_condition():
+    derived = {"high": "t > 2", "same": "high", "count": "high + 1"}
+    assert run(NO_DATA, space={"t": steps(1, 4)}, derived=derived)["conditions"] == ["high", "same"]
+
+
+@pytest.mark.parametrize("a", [0.05, 0.3, 0.7, 3, 40])
+@pytest.mark.parametrize("b", [0.2, 0.5, 2])
+def test_a_predictive_interval_where_one_end_is_found_long_before_the_other(a, b):
+    result = run(space={"a": [a]}, likelihood={"kind": "beta", "b": b}, observations=[0.5])
+    wanted = stats.beta(a, b).interval(0.9)
+    assert result["prediction"]["bayes"]["interval"] == pytest.approx(wanted, rel=1e-7, abs=0)

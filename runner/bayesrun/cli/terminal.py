@@ -12,7 +12,7 @@ from typing import TextIO
 from bayesrun.tracking.address import redact
 
 BOLD, RED, YELLOW = "1", "1;31", "1;33"
-_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?|none|")
+_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?|none|inf|")
 _STILL_SAVED = "Results are still saved under outputs/."
 _failed_streams: list[TextIO] = []
 

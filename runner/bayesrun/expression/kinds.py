@@ -62,6 +62,8 @@ def infer(tree: ast.expr, of_names: Mapping[str, Kind]) -> Inferred:
         return quoted(node) is None
 
     found.kind = kind_of(tree, wants_date=False)
+    if isinstance(tree, ast.Name):  # Another name for a condition is a condition.
+        found.kind = of_names.get(tree.id, "number")
     return found
 
 

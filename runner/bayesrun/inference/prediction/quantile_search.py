@@ -40,8 +40,8 @@ def invert_cdf(cdf: Cdf, targets: Array, guess: Array, width: float, whole: bool
         shrink = np.where(
             (reached == moved_high) & (step > 0), np.where(shrink > 0, shrink, 0.5), 1
         )
-        below = np.where(reached, below * shrink, miss)
-        above = np.where(reached, np.abs(miss), above * shrink)
+        below = np.where(done, below, np.where(reached, below * shrink, miss))
+        above = np.where(done, above, np.where(reached, np.abs(miss), above * shrink))
         low = np.where(done | (reached & ~exact), low, x)
         high, moved_high = np.where(~done & reached, x, high), reached
     return np.where(np.isfinite(above - below), high, np.nan)

@@ -34,7 +34,7 @@ class Scores:
     coverage: dict[str, float]
     """For each axis, the share of histories whose interval holds the truth."""
     curves: dict[str, dict[str, tuple[Array, Array]]]
-    """By score and rule: each draw's mean over histories, and that mean's standard error."""
+    """By score and rule: each draw's mean over histories where finite, and its standard error."""
 
 
 def score(target: Target, grid: Grid, simulator: Simulator) -> Scores:
@@ -54,7 +54,8 @@ def score(target: Target, grid: Grid, simulator: Simulator) -> Scores:
             scores.by_rule[name][kind] = total / spec.histories
         else:
             count, losses, squares = total
-            scores.by_rule[name][kind] = losses.sum() / count.sum()
+            is_finite = count.min() == spec.histories
+            scores.by_rule[name][kind] = losses.sum() / count.sum() if is_finite else math.inf
             variance = np.maximum(squares / count - (losses / count) ** 2, 0)
             scores.curves.setdefault(kind, {})[name] = losses / count, np.sqrt(variance / count)
     return scores

@@ -6,13 +6,14 @@ import numpy as np
 
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import BayesrunError
-from bayesrun.inference.core import Grid
+from bayesrun.inference.core import Grid, volumes
 from bayesrun.inference.core.blocks import cut, sum_in_blocks
 from bayesrun.inference.core.grid import first_where
 from bayesrun.model.experiment import PriorSpec
 from bayesrun.plugin import tails
 from bayesrun.plugin.binding import bind
-from bayesrun.plugin.contract import Likelihood, Prior
+from bayesrun.plugin.contract import Likelihood, Prior, parameters
+from bayesrun.plugin.fields import Lookup
 from bayesrun.text import show
 
 
@@ -29,6 +30,10 @@ def log_prior(prior: PriorSpec, grid: Grid) -> Array:
             f"{prior.key}: it gives no weight to any value of {', '.join(prior.axes)}. "
             "Check its parameters against the axis's range."
         )
+    if any(isinstance(item.formula, Lookup) for item in parameters(prior.plugin).values()):
+        # A table lists each hypothesis's mass, whatever the spacing.
+        spanned = grid.spanned_by(prior.named_axes)
+        logs = logs - sum(factor.logs for factor in volumes(grid) if factor.dimensions <= spanned)
     return logs
 
 
