@@ -35,11 +35,11 @@ def _note(lines: Array, unit: str) -> list[str]:
 
 def _stated(sheet: Sheet, stated: Sequence[int | str]) -> Array:
     lines = [item for item in stated if isinstance(item, int)]
-    if len(absent := np.setdiff1d(lines, sheet.lines)):
+    is_total = np.isin(sheet.lines, lines)
+    if len(absent := np.setdiff1d(lines, sheet.lines[is_total])):
         raise BayesrunError(
             f"observations.totals lists {sheet.unit} {absent[0]}, which holds no data."
         )
-    is_total = np.isin(sheet.lines, lines)
     if labels := "|".join(re.escape(item) for item in stated if isinstance(item, str)):
         for column in range(sheet.width):
             for rows in sheet.rows_labelled(column, rf"(?i)(?:{labels})[\s:*]*").values():
