@@ -54,7 +54,7 @@ class Composer:
         if files:
             if any(override.key == "experiment" for override in self._typed):
                 raise BayesrunError(f"Give either {files[0]} or experiment=NAME, not both.")
-            self._typed.append(Override("experiment", list(files), len(files) > 1))
+            self._typed.append(Override("experiment", list(files), is_sweep=len(files) > 1))
 
     def _options(self, key: str) -> list[str]:
         group = key.rpartition(".")[2].lstrip("+")
@@ -94,7 +94,10 @@ class Composer:
                     "Use -m experiment=A,B."
                 )
             keys = (key for key in sweep if not _is_settled(key, typed.values, mapping))
-            yield [Override(key, self._listed(key, sweep[key]), True, False) for key in keys]
+            yield [
+                Override(key, self._listed(key, sweep[key]), is_sweep=True, is_typed=False)
+                for key in keys
+            ]
 
     def _listed(self, key: str, values: Any) -> list[Any]:
         if isinstance(values, str) and SWEEP_CALL.match(values):

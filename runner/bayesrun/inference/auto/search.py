@@ -173,12 +173,10 @@ class Search:
         return ErrorEstimate(changes(rougher, answer), is_resolved)
 
     def _has_every_step(self, span: Span) -> bool:
-        evens = (
-            span.even_positions(self.windows[span.name], self.points[span.name])
-            if span.has_step
-            else []
-        )
-        return span.has_step and all((np.diff(core) == 1).all() for core in evens)
+        if not span.has_step:
+            return False
+        evens = span.even_positions(self.windows[span.name], self.points[span.name])
+        return all((np.diff(positions) == 1).all() for positions in evens)
 
 
 def moment_terms(posterior: Posterior, name: str) -> list[tuple[Array, Array]]:

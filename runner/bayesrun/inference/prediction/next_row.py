@@ -1,7 +1,6 @@
 """Builds the Predictive of a further row, under the Bayes, MAP and maximum likelihood rules."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +12,7 @@ from bayesrun.inference.core.sums import NEGLIGIBLE, at_shares
 from bayesrun.inference.prediction.predictive import Conditional, Predictive
 from bayesrun.inference.terms.rows import TermRows
 from bayesrun.model.model import Model
-from bayesrun.plugin.binding import OnFault, bind
+from bayesrun.plugin.binding import OnFault
 from bayesrun.plugin.contract import RowContext
 
 RULES = ("bayes", "map", "ml")
@@ -91,12 +90,12 @@ def mixture(
         scope = scope.with_values({n: v[:, None] if v.ndim else v for n, v in columns.items()})
         memory = rows.memory_before(np.array(rows.data.rows))
         context = RowContext(memory, seen=rows.x[0]) if memory and rows.x else RowContext()
+        refuse = None
         if is_given and rows.term.parameter_names - rows.axes - {"row"}:
             # Tied cells may include some that the prior rules out, where anything goes.
             limit = 1 - 1e-9 if table.dtype == bool else _OUT_OF_RANGE
             refuse = _refusal_of_given(grid, rows, scope, mass, limit)
-            bind(rows.term.family.in_context(context), scope, refuse)
-        conditionals.append(replace(Conditional.of(rows, scope, context), outermost=outermost))
+        conditionals.append(Conditional.of(rows, scope, context, outermost, refuse))
         weights.append(mass)
     condense = partial(mixture, grid, terms, tables, columns)
     return Predictive(conditionals, weights, condense=condense, resampling_error=error)

@@ -11,7 +11,7 @@ from bayesrun.inference.core.sums import at_shares, less_rounding, weighted_sum
 from bayesrun.inference.prediction.quantile_search import invert_cdf
 from bayesrun.inference.terms.rows import TermRows
 from bayesrun.plugin import tails
-from bayesrun.plugin.binding import bind
+from bayesrun.plugin.binding import OnFault, bind
 from bayesrun.plugin.contract import Likelihood, RowContext
 
 ROUGH_CELLS = 500
@@ -29,11 +29,18 @@ class Conditional:
     outermost: Array | None = None
 
     @classmethod
-    def of(cls, rows: TermRows, scope: Scope, context: RowContext) -> "Conditional":
-        family, applies = bind(rows.term.family.in_context(context), scope, None)
+    def of(
+        cls,
+        rows: TermRows,
+        scope: Scope,
+        context: RowContext,
+        outermost: Array | None = None,
+        on_fault: OnFault | None = None,
+    ) -> "Conditional":
+        family, applies = bind(rows.term.family.in_context(context), scope, on_fault)
         if (where := rows.term.options.where) is not None:
             applies = where.holds(scope) & (True if applies is None else applies)
-        return cls(rows, family, applies)
+        return cls(rows, family, applies, outermost)
 
     @cached_property
     def means(self) -> dict[str, Array]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -49,7 +48,7 @@ def trace(
     def conditional(rows: TermRows, at: Array) -> Conditional:
         scope = grid.scope.with_values({"row": row_numbers[at], **model.given})
         context = RowContext(map_arrays(grid.per_row, rows.memory_before(at)))
-        return replace(Conditional.of(rows, scope, context), outermost=grid.outermost(rows.axes))
+        return Conditional.of(rows, scope, context, grid.outermost(rows.axes))
 
     def columns_at(part: slice) -> dict[str, Array]:
         posterior = Posterior(grid, prior, [Factor.on(grid, totals[part]) for totals in running])

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from bayesrun import limits
 from bayesrun.arrays import Array
 from bayesrun.inference.core import Axis, Posterior
 from bayesrun.inference.core.marginal import lowest_height_needed
@@ -12,8 +13,6 @@ from bayesrun.inference.core.sums import spread
 from bayesrun.inference.summaries.curve import covering, mass_span
 
 _MOST_VALUES, MOST_LABELS = 120, 12
-_MOST_CELLS = 200_000_000
-"""On a larger grid the other axes are thinned too, as a pair can join many of them in one table."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,8 @@ def pairs(posterior: Posterior) -> list[Pair]:
     if len(names) < 2:
         return []
     shown = {name: _cells_to_show(posterior, name) for name in names}
-    is_large = np.prod(list(sizes.values()), dtype=float) > _MOST_CELLS
+    # On a large grid the other axes are thinned too, as a pair can join many of them in one table.
+    is_large = np.prod(list(sizes.values()), dtype=float) > limits.CELLS
     found = []
     for pair in combinations(names, 2):
         thinned = posterior.thinned(shown if is_large else {name: shown[name] for name in pair})

@@ -90,6 +90,8 @@ class Quantity:
                 pools = [_pooled((pool.values, pool.probabilities) for pool in pools)]
                 if len(pools[0].values) > _MOST_DISTINCT:
                     return self._binned()
+        if len(pools) == 1:
+            return pools[0]
         return _pooled((pool.values, pool.probabilities) for pool in pools)
 
     def chances(self) -> dict[str, float]:
