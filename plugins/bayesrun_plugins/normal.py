@@ -9,6 +9,7 @@ class Normal(Likelihood):
 
     kind = "normal"
     serves_as_prior = True
+    least_squares = "mean"
     mean: Real
     sd: Positive
 

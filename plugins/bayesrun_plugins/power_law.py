@@ -1,6 +1,6 @@
 import numpy as np
 
-from bayesrun.plugin import Array, Number, Prior, Values, log_difference
+from bayesrun.plugin import Array, Number, Prior, Range, Values, log_difference
 
 
 class PowerLaw(Prior):
@@ -8,6 +8,9 @@ class PowerLaw(Prior):
 
     kind = "power-law"
     alpha: Number = 1
+
+    def extent(self) -> Range | None:
+        return Range(0) if self.alpha else None
 
     def log_weight(self, x: Array) -> Values:
         return -self.alpha * np.log(x) if self.alpha else np.zeros(())

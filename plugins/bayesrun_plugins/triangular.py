@@ -3,7 +3,7 @@ from typing import Self
 
 import numpy as np
 
-from bayesrun.plugin import Array, AxisInfo, Number, Prior, Values
+from bayesrun.plugin import Array, AxisInfo, Number, Prior, Range, Values
 
 
 class Triangular(Prior):
@@ -14,12 +14,15 @@ class Triangular(Prior):
     mode: Number | None = None
     high: Number | None = None
 
+    def extent(self) -> Range | None:
+        return None if self.low is None or self.high is None else Range(self.low, self.high)
+
     def on_axes(self, axes: Mapping[str, AxisInfo]) -> Self:
         (axis,) = axes.values()
         low = axis.low if self.low is None else self.low
         high = axis.high if self.high is None else self.high
         if low is None or high is None:
-            raise ValueError("a triangle on an axis with stop: auto needs its own high")
+            raise ValueError("a triangle on an axis with no limit needs its own low and high")
         mode = (low + high) / 2 if self.mode is None else self.mode
         if not low <= mode <= high or low == high:
             raise ValueError(f"mode ({mode}) must lie between low ({low}) and high ({high})")

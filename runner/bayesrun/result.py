@@ -12,6 +12,7 @@ from bayesrun.arrays import Array
 from bayesrun.inference.checks import UNCHECKED
 from bayesrun.inference.solution import Solution
 from bayesrun.inference.solve import solve
+from bayesrun.inference.summaries.accuracy import TOLERANCES
 from bayesrun.model.experiment import section_as_written
 from bayesrun.model.model import Model
 
@@ -23,9 +24,10 @@ FORMAT = 1
 
 def result_json(solution: Solution, overrides: list[str], folder: str | None) -> dict[str, Any]:
     model, findings, scores = solution.model, solution.findings, solution.scores
+    accuracy, ranges = solution.accuracy, solution.chosen_ranges
+    is_estimated = bool(accuracy.errors or model.chosen_axes)
     space = {
-        name: section_as_written(axis.model_copy(update={"prior": None}))
-        | dict(solution.chosen_ranges.get(name, {}))
+        name: section_as_written(axis.model_copy(update={"prior": None})) | ranges.get(name, {})
         for name, axis in model.space.items()
     }
     answer = {
@@ -40,7 +42,10 @@ def result_json(solution: Solution, overrides: list[str], folder: str | None) ->
         "truth": solution.truth,
         "scores": scores and scores.by_rule,
         "coverage": scores and scores.coverage,
-        "warnings": [finding for finding in findings if finding.code != UNCHECKED],
+        "error": accuracy.largest("mean") if is_estimated else None,
+        "errors": {key: accuracy.largest(key) for key in TOLERANCES} if is_estimated else None,
+        "warnings": list(findings),
+        "checked": model.outline.checks,
         "checks_not_made": [finding.message for finding in findings if finding.code == UNCHECKED],
         "chosen_grid": model.chosen_axes,
     }
@@ -88,6 +93,7 @@ class Result:
         summary = self._summary
         lines = [f"{name}: {result_text.answer(summary, name)}" for name in summary["posterior"]]
         lines += [f"{warning['code']}: {warning['message']}" for warning in summary["warnings"]]
+        lines += result_text.notes(summary)
         return "\n  ".join([f"Result of {summary['name']}: {result_text.caption(summary)}", *lines])
 
     def _repr_html_(self) -> str:
@@ -98,6 +104,7 @@ class Result:
             lines += ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows]
             parts.append(f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>")
         parts += [f"<p><b>{w['code']}</b>: {escape(w['message'])}</p>" for w in summary["warnings"]]
+        parts += [f"<p>{escape(note)}</p>" for note in result_text.notes(summary)]
         # These classes keep Jupyter from reading a label's dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

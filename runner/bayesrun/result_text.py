@@ -9,7 +9,16 @@ from bayesrun.text import show
 ResultJson: TypeAlias = Mapping[str, Any]
 """The contents of result.json."""
 RULE_NAMES = {"bayes": "Bayes", "map": "MAP", "ml": "maximum likelihood"}
+UNCHECKED_NOTE = "No check was made of the grid or the prior (checks=false)."
 _MOST_LABELS = 12
+_MEASURES = {
+    "mean": "mean",
+    "sd": "sd",
+    "median": "quantile",
+    "mode": "quantile",
+    "interval": "quantile",
+}
+_MODE_ERROR = 0.01
 _DIGITS = {"mean": 7, "sd": 4, "median": 6, "mode": 6}
 
 
@@ -38,12 +47,15 @@ def tables(result: ResultJson) -> Iterator[list[list[str]]]:
     numbers, chances = [], []
     for name, quantity in result["posterior"].items():
         if is_condition(result, name):
-            chances.append([name, show(quantity["mean"], 4)])
+            chances.append([name, show_chance(result, quantity["mean"])])
         elif is_label(quantity):
-            chances += [[f"{name} = {label}", show(p, 4)] for label, p in label_chances(quantity)]
+            chances += [
+                [f"{name} = {label}", show_chance(result, p)]
+                for label, p in label_chances(quantity)
+            ]
         else:
-            cells = [show(quantity.get(key, ""), digits) for key, digits in _DIGITS.items()]
-            numbers.append([name, *cells, interval_text(quantity["interval"])])
+            cells = [supported(result, name, key, digits) for key, digits in _DIGITS.items()]
+            numbers.append([name, *cells, supported(result, name, "interval", 6)])
     if numbers:
         yield [["posterior", *_DIGITS, interval], *numbers]
     if chances:
@@ -51,7 +63,10 @@ def tables(result: ResultJson) -> Iterator[list[list[str]]]:
     if prediction := result.get("prediction"):
         shown = dict(list(prediction["bayes"].items())[:_MOST_LABELS])
         header = [interval if isinstance(value, list) else key for key, value in shown.items()]
-        yield [["next observation", *header], *_rule_rows(prediction, shown, 5)]
+        yield [
+            ["next observation", *header],
+            *_rule_rows(prediction, shown, _predicted_digits(result)),
+        ]
     if scores := result.get("scores"):
         keys = sorted(scores["bayes"])
         shown = {
@@ -62,6 +77,11 @@ def tables(result: ResultJson) -> Iterator[list[list[str]]]:
         yield [[f"{interval} holds the truth", "share of histories"], *shares]
 
 
+def _predicted_digits(result: ResultJson) -> int:
+    error = result.get("errors", {}).get("quantile")
+    return min(5, max(3, 1 - math.floor(math.log10(error)))) if error else 5
+
+
 def _rule_rows(by_rule: ResultJson, keys: Collection[str], digits: int) -> list[list[str]]:
     def cell(value: Any) -> str:
         return interval_text(value, digits) if isinstance(value, list) else show(value, digits)
@@ -69,13 +89,59 @@ def _rule_rows(by_rule: ResultJson, keys: Collection[str], digits: int) -> list[
     return [[RULE_NAMES[rule], *(cell(its[key]) for key in keys)] for rule, its in by_rule.items()]
 
 
+def warnings(result: ResultJson) -> list[ResultJson]:
+    """A result stored by 0.1.0 has the checks that could not be made only in a list of their own."""
+    unchecked = ({"code": "unchecked", "message": text} for text in result["checks_not_made"])
+    return [*result["warnings"], *(each for each in unchecked if each not in result["warnings"])]
+
+
 def warning_codes(result: ResultJson) -> str:
-    return " ".join(dict.fromkeys(warning["code"] for warning in result["warnings"]))
+    return " ".join(dict.fromkeys(warning["code"] for warning in warnings(result)))
+
+
+def notes(result: ResultJson) -> list[str]:
+    """How exact the numbers are, and whether they were checked."""
+    found = []
+    if "error" in result:
+        error = result["error"]
+        size = "under 0.0001" if error is not None and error < 1e-4 else f"up to {show(error, 2)}"
+        found.append(f"Estimated error in a mean: {size} sd. Further digits are in result.json.")
+    return found if result.get("checked", True) else [*found, UNCHECKED_NOTE]
+
+
+def supported(result: ResultJson, name: str, key: str, digits: int) -> str:
+    """One of a quantity's numbers, or its interval, to no more digits than its error allows."""
+    quantity = result["posterior"][name]
+    ends = quantity.get("interval") or [None]
+    ruler = quantity.get("sd") or (None if None in ends else (ends[1] - ends[0]) / 3)
+    error = result.get("errors", {}).get(_MEASURES[key], 0)
+    if not error or not ruler:
+        return _text(quantity.get(key, ""), digits)
+    return _text(
+        quantity.get(key, ""), digits, (max(error, _MODE_ERROR) if key == "mode" else error) * ruler
+    )
+
+
+def show_chance(result: ResultJson, chance: float | None) -> str:
+    """A tiny probability keeps two digits, as its error is smaller in proportion."""
+    return _text(chance, 4, result.get("errors", {}).get("probability") or 0)
+
+
+def _text(value: Any, digits: int, error: float = 0) -> str:
+    if isinstance(value, list):
+        return " to ".join(_text(end, digits, error) for end in value)
+    if not isinstance(value, float) or not value or not error:
+        return show(value, digits)
+    # The last digit shown is the first that the error can change.
+    sure = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 1
+    return show(
+        float(f"{value:.{max(sure, 2)}g}"), max(min(sure, digits), 2) if abs(value) < 1 else digits
+    )
 
 
 def caption(result: ResultJson) -> str:
     rows, evidence = result["rows"], result["log_evidence"]
-    said = f"log evidence {show(evidence)}"
+    said = f"log evidence {_text(evidence, 6, result.get('errors', {}).get('log_evidence') or 0)}"
     if evidence is None:
         said = "no evidence (the prior is improper)"
     return f"{rows:,} observation{'s' * (rows != 1)}, {said}"
@@ -85,14 +151,14 @@ def answer(result: ResultJson, name: str) -> str:
     """One quantity in a few words."""
     quantity = result["posterior"][name]
     if is_condition(result, name):
-        return f"probability {show(quantity['mean'], 4)}"
+        return f"probability {show_chance(result, quantity['mean'])}"
     if is_label(quantity):
         if chances := quantity.get("probabilities"):
-            return f"{quantity['mode']} (probability {show(max(chances), 4)})"
+            return f"{quantity['mode']} (probability {show_chance(result, max(chances))})"
         return str(quantity["mode"])
     centre = "median" if quantity["mean"] is None else "mean"
-    ends = interval_text(quantity["interval"])
-    return f"{centre} {show(quantity[centre], 7)}, {show(100 * result['level'])}% interval {ends}"
+    ends = supported(result, name, "interval", 6)
+    return f"{centre} {supported(result, name, centre, 7)}, {show(100 * result['level'])}% interval {ends}"
 
 
 def metrics(result: ResultJson) -> dict[str, float]:
@@ -111,7 +177,7 @@ def metrics(result: ResultJson) -> dict[str, float]:
             found |= {f"{name}/{label}": p for label, p in label_chances(quantity)}
         else:
             add(name, {"mean": quantity["mean"]} if is_condition(result, name) else quantity)
-    found["log_evidence"] = result["log_evidence"]
+    found["log_evidence"], found["error"] = result["log_evidence"], result.get("error")
     for rule, expected in result.get("prediction", {}).items():
         add(f"predict/{rule}", expected)
     for rule, scores in result.get("scores", {}).items():

@@ -38,6 +38,13 @@ def test_conjugate_problems_on_fixed_grids(seed):
     axis = problem.fixed_axis(np.random.default_rng([seed, 1]))
     result = run(problem.on(axis), checks=True)
     error, found = problem.error(result), warnings_of(result, "grid-")
+    assert found or result["log_evidence"] == pytest.approx(problem.log_evidence, abs=0.2)
+    for code in [code for code, message in found.items() if "the log evidence" in message]:
+        before, after = map(float, re.findall(r"is (\S+) here and (\S+) ", found[code])[0])
+        assert abs(before - after) > 0.09
+        if len(found) == 1 and code == "grid-limit":
+            assert after == pytest.approx(problem.log_evidence, abs=0.15, rel=1e-3)
+    found = {code: text for code, text in found.items() if "the log evidence" not in text}
     assert found or error < 0.1
     assert not found or error > 0.02
     if found:
@@ -73,14 +80,14 @@ AB_TEST = {
 @pytest.mark.parametrize(
     ("experiment", "code", "words"),
     [
-        (LOCOMOTIVE, "grid-limit", "164.3 here and 178"),
+        (LOCOMOTIVE, "grid-limit", "164.3 here and 179"),
         (
             LOCOMOTIVE | {"space": {"fleet": steps(100, 1000)}, "observations": [90, *range(1, 8)]},
             "grid-limit",
-            "space.fleet.start=90,",
+            "space.fleet.start=auto,",
         ),
         (coin(points(0.3, 0.6, 101), 3), "grid-limit", "space.p.start=0 space.p.stop=1,"),
-        (coin(steps(0.1, 0.9, 0.1), 0), "grid-limit", "space.p.start=0,"),
+        (coin(steps(0.1, 0.9, 0.002), 0), "grid-limit", "space.p.start=auto,"),
         (gauge(points(0, 10, 101), -5000), "grid-limit", "and -5000 on a wider range"),
         (gauge(points(1236, 1250, 101), 1236.5), "grid-limit", "mean below 1236"),
         (gauge(points(0, "auto"), 1), "grid-limit", "mean below 0"),

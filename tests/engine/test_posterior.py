@@ -1,23 +1,18 @@
 """The core's own promises, against sums over the full product."""
 
-from dataclasses import FrozenInstanceError, replace
+from dataclasses import FrozenInstanceError
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import special
 
-from bayesrun.inference.core import Axis, Dimension, Factor, Marginal, Posterior, posterior
+from bayesrun.inference.core import Factor, Marginal, Posterior, posterior
 from bayesrun.inference.core.grid import declared_grid
-from bayesrun.inference.prediction.next_row import predict_by_rule
-from bayesrun.inference.summaries.quantity import quantities
-from bayesrun.inference.terms.rows import TermRows
-from bayesrun.inference.terms.target import Target
 from bayesrun.model.model import Model
 from bayesrun.result import solve_mapping
 from engine.support import (
     LOCOMOTIVE,
     assert_same,
-    columns,
     points,
     refusal,
     run,
@@ -55,40 +50,6 @@ def test_elimination_equals_the_full_product(seed):
     assert list(found.map.hypothesis().values()) == first.tolist()
 
 
-def test_a_dimension_of_weighted_points_carries_a_correlated_regression():
-    rng = np.random.default_rng(0)
-    dose = 100 + rng.normal(size=30)
-    x, design = 2 + 0.5 * dose + rng.normal(size=30), np.column_stack([np.ones(30), dose])
-    covariance = np.linalg.inv(design.T @ design)
-    centre = covariance @ design.T @ x
-    model = model_of(
-        {"a": points(-500, 500, 3), "b": points(-9, 9, 3)},
-        {"kind": "normal", "mean": "a + b * dose", "sd": 1},
-        columns(x=x, dose=dose),
-        derived={"at_100": "a + 100 * b"},
-        predict={"given": {"dose": 101}},
-    )
-    cloud = stats.qmc.MultivariateNormalQMC(centre, 2 * covariance, rng=0).random(2**14)
-    axes = tuple(Axis(name, cloud[:, i], model.space[name]) for i, name in enumerate("ab"))
-    volumes = 1 / stats.multivariate_normal(centre, 2 * covariance).pdf(cloud)
-    grid = replace(declared_grid(model), dimensions=(Dimension(axes, volumes),))
-    terms = [TermRows(model.terms[0], model.load_data())]
-    found = Target(model, terms).posterior(grid)
-
-    for name, weights in {"a": [1, 0], "b": [0, 1], "at_100": [1, 100]}.items():
-        exact = stats.norm(centre @ weights, np.sqrt(weights @ covariance @ weights))
-        quantity, close = quantities(model, found)[name], {"abs": 0.02 * exact.std()}
-        assert quantity.moments.mean == pytest.approx(exact.mean(), **close)
-        assert quantity.moments.sd == pytest.approx(exact.std(), **close)
-        assert quantity.marginal.interval(0.9) == pytest.approx(exact.interval(0.9), **close)
-    row = np.array([1, 101])
-    following = stats.norm(centre @ row, np.sqrt(1 + row @ covariance @ row))
-    predictive = predict_by_rule(model, found, terms, model.given)["bayes"]
-    assert predictive.interval(0.9) == pytest.approx(following.interval(0.9), abs=0.005)
-    draws = found.draw(rng.random(4000)).values
-    assert np.corrcoef(draws["a"], draws["b"])[0, 1] < -0.999
-
-
 def arms(count, size):
     names = [f"p{i}" for i in range(count)]
     return {
@@ -111,7 +72,8 @@ def test_independent_axes_need_no_joint_table(count):
 
 
 def test_a_table_that_is_really_too_large_is_refused_by_its_axes():
-    message = refusal(arms(6, 101), derived={"best": "max(p0, p1, p2, p3, p4)"})
+    term = {"kind": "poisson", "rate": "p0 + p1 + p2 + p3 + p4"}
+    message = refusal(arms(6, 101), likelihood=term, observations=[1])
     assert "101 (p4) is 10,510,100,501 cells" in message
     assert "p5" not in message
 

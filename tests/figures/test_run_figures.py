@@ -35,7 +35,7 @@ def test_open_axis_is_zoomed_and_marks_the_median_for_want_of_a_mean(trains, leg
 
 
 def test_huge_axis_keeps_its_prior(trains, mark, monkeypatch):
-    monkeypatch.setattr("bayesrun.inference.solution._WHOLE_PRIOR", 1000)
+    monkeypatch.setattr("bayesrun.inference.summaries.prior_marginals._WHOLE_PRIOR", 1000)
     solution = trains(400_000, prior="power-law")
     x, y = mark(figure(solution, "posterior").axes[0], "prior").get_data()
     assert len(x) <= 200

@@ -11,6 +11,7 @@ from bayesrun.compose.hydra_app import HydraApp
 from bayesrun.compose.library import SECTIONS, Library
 from bayesrun.errors import BayesrunError
 from bayesrun.model import observations, sections
+from bayesrun.model.axis import RANGES, AxisSpec
 from bayesrun.plugin import registry
 from bayesrun.plugin.contract import Plugin, parameter_fields
 from bayesrun.text import show
@@ -53,7 +54,7 @@ def schema() -> dict[str, Any]:
     plugins = {role: registry.available(role) for role in _ROLES}
     shapes: list[type[BaseModel]] = [
         sections.Outline,
-        sections.AxisSpec,
+        AxisSpec,
         sections.TermOptions,
         observations.InlineData,
         observations.DataFile,
@@ -83,9 +84,9 @@ def schema() -> dict[str, Any]:
             options.append(body(plugin) | {"properties": properties, "required": ["kind", *needed]})
         definitions[role] = name_or({"enum": list(found)}, *options)
     prior, term = ({"$ref": f"#/$defs/{role}"} for role in _ROLES)
-    body(sections.AxisSpec)["properties"]["prior"] = prior
+    body(AxisSpec)["properties"]["prior"] = prior
     simulated = {"properties": {"simulate": named(sections.Simulation)}, "required": ["simulate"]}
-    axis = {"anyOf": [named(sections.AxisSpec), {"type": "array"}]}
+    axis = {"anyOf": [named(AxisSpec), {"type": "array"}, {"enum": list(RANGES)}]}
     outline: dict[str, Any] = body(sections.Outline)
     outline["properties"] |= {
         "defaults": {"type": "array", "description": "Experiments to inherit from."},

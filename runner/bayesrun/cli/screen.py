@@ -67,14 +67,11 @@ class Screen(Display):
         say(f" ({result_text.caption(result)})\n", result["name"])
         for rows in result_text.tables(result):
             terminal.table(rows)
-        if result.get("chosen_grid"):
-            grids = (f"{name}: {show(result['space'][name])}" for name in result["chosen_grid"])
-            say("; ".join(grids), "Grid chosen for ")
-        for warning in result["warnings"]:
+        for note in (notes := result_text.notes(result)):
+            say(note)
+        for warning in (warnings := result_text.warnings(result)):
             say(warning["message"], f"{warning['code']}: ", YELLOW)
-        for reason in result["checks_not_made"]:
-            say(reason, "Check not made: ", YELLOW)
-        if result["warnings"] or result["checks_not_made"] or result.get("chosen_grid"):
+        if notes or warnings:
             say()
 
     def compared(self, comparison: "Comparison") -> None:

@@ -161,9 +161,7 @@ def _tables(
 def _warnings(runs: Sequence[SweepRun]) -> dict[str, tuple[int, str]]:
     found: dict[str, tuple[int, str]] = {}
     for run in runs:
-        messages = {w["code"]: w["message"] for w in reversed(run.result["warnings"])}
-        if run.result["checks_not_made"]:
-            messages["check not made"] = run.result["checks_not_made"][0]
+        messages = {w["code"]: w["message"] for w in reversed(result_text.warnings(run.result))}
         for code, message in messages.items():
             count, first = found.get(code, (0, f"{run.name}: {message}"))
             found[code] = count + 1, first

@@ -159,7 +159,7 @@ def _refuse_mistyped_axes(space: Any, keys: Iterable[str]) -> None:
     for key in keys if isinstance(space, dict) else ():
         match key.split("."):
             case ["space", name, _, *_] if isinstance(axis := space.get(name), dict):
-                if len(space) > 1 and not axis.keys() & {"values", "start"}:
+                if len(space) > 1 and not axis.keys() & {"values", "start", "range", "prior"}:
                     hint = suggest(name, space.keys() - {name})
                     raise BayesrunError(f"{key}: there is no axis {name!r}. {hint}")
 

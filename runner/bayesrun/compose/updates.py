@@ -27,7 +27,8 @@ _RIVALS_ON_AN_AXIS = {
     "points": ("step", "values"),
     "start": ("values",),
     "stop": ("values",),
-    "values": ("start", "stop", "step", "points", "spacing"),
+    "range": ("values", "start", "stop", "step", "points", "spacing"),
+    "values": ("range", "start", "stop", "step", "points", "spacing"),
 }
 
 
@@ -102,6 +103,8 @@ def _spelt_out(value: Any, path: Sequence[str], expand: Expand) -> Any:
     """A name or a bare list as the mapping that it stands for."""
     if group := group_at(path):
         value = expand(group, "uniform" if value is None and group == "prior" else value)
+    if isinstance(value, str) and _is_axis(path) and "${" not in value:
+        return {"range": value}
     return {"values": value} if isinstance(value, list) and takes_bare_list(path) else value
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from bayesrun import times
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import suggest
-from bayesrun.expression import rounding
+from bayesrun.expression import logic, rounding
 from bayesrun.expression.syntax import alternatives, called, operands, quoted, walk
 
 Compiled: TypeAlias = Callable[[Scope], Any]
@@ -35,10 +35,16 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], int | None]] = {
     "abs": (np.abs, 1),
     "min": (lambda *values: reduce(np.minimum, values), None),
     "max": (lambda *values: reduce(np.maximum, values), None),
-    "where": (np.where, 3),
+    "where": (logic.choose, 3),
     "expit": (_special("expit"), 1),
     "logit": (_special("logit"), 1),
     "gammafn": (_special("gamma"), 1),
+    "lgamma": (_special("gammaln"), 1),
+    "normal_cdf": (_special("ndtr"), 1),
+    "log1p": (np.log1p, 1),
+    "floor": (rounding.floor, 1),
+    "sin": (np.sin, 1),
+    "cos": (np.cos, 1),
     "missing": (np.isnan, 1),
     "days": (lambda ticks: ticks / times.DAY, 1),
     "hours": (lambda ticks: ticks / times.HOUR, 1),
@@ -102,7 +108,8 @@ def _comparison(node: ast.Compare, derived: Collection[str]) -> Compiled:
     def compare(scope: Scope) -> Any:
         with np.errstate(all="ignore"):
             gaps = [rounding.difference(*pair) for pair in pairwise(side(scope) for side in sides)]
-        return reduce(np.logical_and, [test(gap, 0) for test, gap in zip(tests, gaps, strict=True)])
+        pairs = zip(tests, gaps, strict=True)
+        return logic.all_of(*(logic.unless_undefined(test(gap, 0), gap) for test, gap in pairs))
 
     return compare
 
@@ -156,10 +163,9 @@ def _operation(node: ast.expr, exact: bool) -> Callable[..., Any]:
         case ast.UnaryOp(op=ast.UAdd()):
             return np.positive
         case ast.UnaryOp(op=ast.Not()):
-            return np.logical_not
+            return lambda value: logic.unless_undefined(value == 0, value)
         case ast.BoolOp(op=op):
-            join = np.logical_and if isinstance(op, ast.And) else np.logical_or
-            return lambda *values: reduce(join, values)
+            return logic.all_of if isinstance(op, ast.And) else logic.one_of
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             if name not in _FUNCTIONS:
                 raise ValueError(f"there is no function {name!r}. {suggest(name, _FUNCTIONS)}")

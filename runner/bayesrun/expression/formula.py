@@ -2,7 +2,9 @@
 
 import ast
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -13,7 +15,17 @@ from bayesrun.expression import kinds
 from bayesrun.expression.evaluation import Compiled, compile_tree
 from bayesrun.expression.gaps import NO_GAPS, Gaps, find_gaps
 from bayesrun.expression.kinds import Kind
-from bayesrun.expression.syntax import called, names_in, operands, parse_tree, quoted, walk
+from bayesrun.expression.logic import is_true
+from bayesrun.expression.separation import Separated, separate
+from bayesrun.expression.syntax import (
+    called,
+    is_strictly_varying,
+    names_in,
+    operands,
+    parse_tree,
+    quoted,
+    walk,
+)
 
 
 class Formula:
@@ -42,10 +54,15 @@ class Expression(Formula):
     """A parsed expression. Raises ValueError, with the cause, for anything not allowed."""
 
     def __init__(
-        self, source: str | float, is_name: bool = False, derived: frozenset[str] = frozenset()
+        self,
+        source: str | float,
+        is_name: bool = False,
+        derived: frozenset[str] = frozenset(),
+        pi_is_constant: bool = False,
     ) -> None:
         """`derived` are the names whose values are themselves computed."""
         self.source, self._is_name, self._derived = source, is_name, derived
+        self._pi_is_constant = pi_is_constant
         self.is_infinite = isinstance(source, float) and math.isinf(source)
         self._tree: ast.expr
         self._compiled: dict[bool, Compiled]
@@ -53,7 +70,10 @@ class Expression(Formula):
             self._tree = ast.Constant(source)
             self._compiled = dict.fromkeys((False, True), lambda _: source)
         else:
-            self._tree = ast.Name(str(source)) if is_name else parse_tree(str(source))
+            text = str(source)
+            self._tree = (
+                ast.Name(text) if is_name else parse_tree(text, pi_is_constant=pi_is_constant)
+            )
             self._compiled = {e: compile_tree(self._tree, e, derived) for e in (False, True)}
         self.names = frozenset(names_in(self._tree))
         self.labels = tuple(text for text in map(quoted, walk(self._tree)) if text is not None)
@@ -71,7 +91,13 @@ class Expression(Formula):
         return repr(self.source)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Expression, (self.source, self._is_name, self._derived)
+        return Expression, (self.source, self._is_name, self._derived, self._pi_is_constant)
+
+    def among(self, derived: Collection[str]) -> "Expression":
+        """The same, knowing that these names stand for computed values."""
+        if not (named := self.names.intersection(derived)):
+            return self
+        return Expression(self.source, self._is_name, named, self._pi_is_constant)
 
     def evaluate(self, scope: Scope, *, exact: bool = False) -> Array:
         """`exact` pays for sums that cancel to a true 0, as they always do in comparisons."""
@@ -93,7 +119,22 @@ class Expression(Formula):
         return [*parts, (1, compile_tree(node, False))]
 
     def holds(self, scope: Scope) -> Array:
-        return np.asarray(self._compiled[True](scope), dtype=bool)
+        """False where it is undefined."""
+        return is_true(self._compiled[True](scope))
+
+    def separated(self, axes: Collection[str]) -> Separated | None:
+        """As a sum of products of a function of the axes and one of the columns, if it is one."""
+        return separate(self._tree, frozenset(axes))
+
+    def pinpointed(self, continuous: Collection[str]) -> tuple[str, str] | None:
+        """One of these names that it tests for a single value, and the test, as in p == 0.5."""
+        for test in filter(kinds.is_equality, walk(self._tree)):
+            sides = operands(test)
+            for side in filter(is_strictly_varying, sides):
+                others = set().union(*(names_in(other) for other in sides if other is not side))
+                if found := sorted(names_in(side).intersection(continuous) - others):
+                    return found[0], ast.unparse(test)
+        return None
 
     def comparisons(self) -> Iterator[tuple[set[str], set[str]]]:
         """For each comparison, the bare names and the quoted labels that it sets side by side."""
@@ -128,9 +169,22 @@ class Expression(Formula):
         return frozenset(node.id for node in others if isinstance(node, ast.Name))
 
 
-@lru_cache(maxsize=4096, typed=True)
+_pi_is_constant = ContextVar("pi_is_constant", default=False)
+_cached = lru_cache(maxsize=4096, typed=True)(Expression)
+
+
+@contextmanager
+def pi_as_constant() -> Iterator[None]:
+    """Outside this, `pi` is parsed as a name, since an axis or a column of that name comes first."""
+    token = _pi_is_constant.set(True)
+    try:
+        yield
+    finally:
+        _pi_is_constant.reset(token)
+
+
 def parse(source: str | float) -> Expression:
-    return Expression(source)
+    return _cached(source, pi_is_constant=_pi_is_constant.get())
 
 
 def named(name: str) -> Expression:

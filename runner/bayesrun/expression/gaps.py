@@ -14,6 +14,7 @@ import numpy as np
 
 from bayesrun.arrays import Array, Arrays, Scope
 from bayesrun.expression.evaluation import compile_tree
+from bayesrun.expression.logic import is_true
 from bayesrun.expression.syntax import called, names_in, operands
 
 _NEVER = np.zeros((), dtype=bool)
@@ -71,9 +72,9 @@ def find_gaps(node: ast.expr, scope: Scope, unreadable: Arrays) -> Gaps:
     if not names_in(node) <= columns.keys():
         return Gaps(lacking, _NEVER, _NEVER)
     with np.errstate(all="ignore"):
-        holds = np.asarray(compile_tree(node, True)(scope), dtype=bool)
+        value = np.asarray(compile_tree(node, True)(scope))
     known = ~any_of(lacking.values())
-    return Gaps(lacking, known & holds, known & ~holds)
+    return Gaps(lacking, known & is_true(value), known & (value == 0))
 
 
 def _of_logic(parts: list[Gaps], *, is_and: bool) -> Gaps:

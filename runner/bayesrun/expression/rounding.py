@@ -62,5 +62,10 @@ def cancel(total: Array, operand: Array) -> Any:
     return np.where(np.abs(total) < 2 * _last_digits(operand, 5e-16), 0.0, total)
 
 
+def floor(values: Array) -> Any:
+    """So that floor(0.3 / 0.1) is 3."""
+    return np.floor(values + np.where(values == np.rint(values), 0.0, _last_digits(values, 1e-13)))
+
+
 def are_equal(a: Array, b: Array) -> Any:
     return difference((a, of_given(a)), (b, of_given(b))) == 0

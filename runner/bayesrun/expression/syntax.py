@@ -2,6 +2,7 @@
 
 import ast
 import keyword
+import math
 import re
 import warnings
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ _TOKEN = re.compile(
 )
 
 
-def parse_tree(text: str) -> ast.expr:
+def parse_tree(text: str, *, pi_is_constant: bool) -> ast.expr:
     if len(text) > limits.EXPRESSION_CHARACTERS:
         raise ValueError(f"the expression has over {limits.EXPRESSION_CHARACTERS:,} characters")
     spelling: dict[str, str] = {}
@@ -34,6 +35,8 @@ def parse_tree(text: str) -> ast.expr:
             return repr(token[1:-1])
         if token in ("true", "false", "True", "False"):
             return token.title()
+        if token == "pi" and pi_is_constant:
+            return f"({math.pi!r})"
         if not token.isidentifier() or token in ("and", "or", "not"):
             return re.sub(r"^0+(?=\d)", "", token)
         if token.isascii() and not keyword.iskeyword(token) and not token.startswith("_"):
@@ -88,3 +91,13 @@ def names_in(node: ast.expr) -> set[str]:
 def alternatives(node: ast.expr) -> list[ast.expr]:
     """Its operands, without the condition that only chooses between those of a where()."""
     return operands(node)[1:] if called(node) == "where" else operands(node)
+
+
+def is_strictly_varying(node: ast.expr) -> bool:
+    """False if it has a part that can stay at one value while its operands change."""
+    return not any(
+        isinstance(item, ast.Compare | ast.BoolOp)
+        or isinstance(getattr(item, "op", None), ast.FloorDiv | ast.Not)
+        or called(item) in ("floor", "min", "max", "where")
+        for item in walk(node)
+    )

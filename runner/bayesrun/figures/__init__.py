@@ -77,4 +77,5 @@ def _chart(solution: Solution, name: str) -> Chart | None:
     panels = describers[name](solution)
     heading, experiment = _HEADINGS[name], solution.model.outline.name
     heading = f"{experiment}: {heading}" if experiment else heading.capitalize()
-    return Chart(heading, panels, name in ("posterior", "joint")) if panels else None
+    is_triangle = name == "joint" and len(panels) >= joint.FEWEST_FOR_A_TRIANGLE
+    return Chart(heading, panels, name in ("posterior", "joint"), is_triangle) if panels else None

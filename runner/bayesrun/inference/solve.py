@@ -1,26 +1,26 @@
 """Runs a model: the grid, the posterior, its summaries, the predictions and the checks."""
 
-from collections.abc import Iterator, Mapping
+import math
 
 import numpy as np
 
-from bayesrun.inference.auto.choose import choose_grid, log_prior_total
+from bayesrun.inference.auto.choose import choose_grid
+from bayesrun.inference.auto.evidence import log_prior_total
 from bayesrun.inference.checks import Finding
-from bayesrun.inference.checks.grid import THRESHOLD, check_grid
+from bayesrun.inference.checks.grid import GridCheck
 from bayesrun.inference.checks.grid_advice import unsettled_message
+from bayesrun.inference.checks.moments import missing_moments, missing_predicted_mean
 from bayesrun.inference.checks.prior import check_prior
-from bayesrun.inference.core import Grid
 from bayesrun.inference.core.grid import declared_grid
 from bayesrun.inference.core.peak import rounding_error
 from bayesrun.inference.prediction.next_row import predict_by_rule
-from bayesrun.inference.prediction.predictive import Predictive
 from bayesrun.inference.sequential.scores import score
 from bayesrun.inference.sequential.simulate import Simulator
 from bayesrun.inference.solution import Solution
-from bayesrun.inference.summaries.changes import answer_of
-from bayesrun.inference.summaries.quantity import Quantity, quantities
-from bayesrun.inference.summaries.summary import rounded, summarise
-from bayesrun.inference.terms.rows import TermRows
+from bayesrun.inference.summaries.accuracy import Accuracy
+from bayesrun.inference.summaries.changes import answer_of, predicted_answer
+from bayesrun.inference.summaries.quantity import quantities
+from bayesrun.inference.summaries.summary import summarise
 from bayesrun.inference.terms.target import Target
 from bayesrun.model.data import Data
 from bayesrun.model.model import Model
@@ -35,86 +35,61 @@ def solve(model: Model, data: Data) -> Solution:
     grid, level, findings = declared_grid(model), model.outline.level, _about_labels(model, data)
     simulator = model.simulation and Simulator(model, model.simulation, data, grid)
     data, truth = simulator.first_history() if simulator else (data, None)
-    target = Target(model, [TermRows(term, data) for term in model.terms])
+    target = Target.of(model, data)
 
     if model.chosen_axes:
-        chosen = choose_grid(target, grid)
-        posterior, ranges = chosen.posterior, chosen.ranges
-        log_evidence = posterior.log_total.item() - log_prior_total(target, grid)
-        if chosen.error.size > THRESHOLD or not chosen.error.is_resolved:
-            message = unsettled_message(chosen.error.worst, model.chosen_axes[0])
-            findings.append(Finding("grid-coarse", message))
+        posterior, found, accuracy, layouts = choose_grid(target, grid)
+        prior_totals = [log_prior_total(model, prior, grid) for prior in model.priors]
+        log_evidence = posterior.log_total.item() - sum(prior_totals)
     else:
-        posterior, ranges = target.posterior(grid), {}
+        posterior, layouts, prior_totals = target.posterior(grid), (), []
         if not posterior.is_possible:
             raise target.explain_impossible(grid)
-        log_evidence = posterior.log_evidence
+        found, log_evidence = quantities(model, posterior), posterior.log_evidence
+        accuracy = Accuracy.of(posterior, found, level)
+    log_evidence = log_evidence if data.rows else 0.0
 
-    next_row = {"row": np.array(float(data.rows + data.rows_skipped)), **model.given}
-    predictives = predict_by_rule(model, posterior, target.terms, next_row)
-    predicted = {each: _summarise(each, level) for each in set(predictives.values())}
-    found, slack = quantities(model, posterior), rounding_error(posterior.log_total).item()
-    summaries = {n: summarise(q, level, model.vocabulary.labels, slack) for n, q in found.items()}
-    scores = score(target, posterior.grid, simulator) if simulator else None
+    predictives = predict_by_rule(posterior, target)
+    predicted = {each: each.summary(level) for each in set(predictives.values())}
+    predictions = {rule: predicted[predictive] for rule, predictive in predictives.items()}
+    slack, labels = rounding_error(posterior.log_total).item(), model.vocabulary.labels
+    summaries = {
+        n: accuracy.settled(n, summarise(q, level, labels, slack)) for n, q in found.items()
+    }
+    scores = score(target, simulator) if simulator else None
 
     if notes := data.left_out:
         more = " ..." if len(notes) > _MOST_NOTES else ""
         findings.append(Finding("rows-skipped", " ".join(notes[:_MOST_NOTES]) + more))
-    findings += _missing_moments(found, posterior.grid)
+    if (worst := accuracy.worst(has_evidence=not math.isnan(log_evidence))) and worst.shortfall > 1:
+        findings.append(Finding("grid-coarse", unsettled_message(worst)))
+    findings += missing_moments(found, summaries, posterior.grid)
+    findings += missing_predicted_mean(predictives["bayes"], posterior.grid) if predictives else []
     if model.outline.checks:
-        findings += check_grid(target, posterior, answer_of(found))
-        findings += check_prior(target, posterior) if data.rows else []
+        answer = answer_of(found, accuracy.unsettled) | predicted_answer(
+            predictions.get("bayes", {})
+        )
+        findings += GridCheck(target, posterior, answer, log_evidence).findings()
+        findings += check_prior(target, posterior, accuracy.unsettled) if data.rows else []
     return Solution(
-        model=model,
-        data=data,
-        terms=target.terms,
+        target=target,
         posterior=posterior,
-        chosen_ranges=ranges,
-        log_evidence=log_evidence if data.rows else 0.0,
+        layouts=layouts,
+        accuracy=accuracy,
+        log_prior_totals=prior_totals,
+        log_evidence=log_evidence,
         map=posterior.map.hypothesis(),
         quantities=found,
         summaries=summaries,
-        next_row=next_row,
         predictives=predictives,
-        predictions={rule: predicted[predictive] for rule, predictive in predictives.items()},
+        predictions=predictions,
         truth=truth,
         scores=scores,
         findings=tuple(findings),
     )
 
 
-def _summarise(predictive: Predictive, level: float) -> dict[str, float | list[float]]:
-    means = {key: float(mean) for key, mean in predictive.means.items()}
-    if not predictive.has_cdf:
-        return {**means}
-    ends = predictive.interval(level)
-    # The search is good to 11 digits, but a narrow interval needs more to show any width.
-    is_narrow = np.ptp(ends) < 1e-3 * np.abs(ends).max()
-    return {**means, "interval": [rounded(end, 15 if is_narrow else 11) for end in ends]}
-
-
 def _about_labels(model: Model, data: Data) -> list[Finding]:
     expressions, seen = model.expressions, data.labels_seen
     slips = *unmatched_labels(expressions, seen), *misspelt_rows(expressions, seen, model.space)
     return [Finding("label-unmatched", message) for message in slips[:_MOST_NOTES]]
-
-
-def _missing_moments(found: Mapping[str, Quantity], grid: Grid) -> Iterator[Finding]:
-    for name, quantity in found.items():
-        if quantity.kind != "number" or not np.isnan(quantity.moments.sd):
-            continue
-        lacks_mean = np.isnan(quantity.moments.mean)
-        what = f"mean and sd of {name} have" if lacks_mean else f"sd of {name} has"
-        if open_axes := sorted(a for a in quantity.axes if grid.outermost([a]) is not None):
-            message = (
-                f"The {what} no limit as the range of {' and '.join(open_axes)} widens. Rely on "
-                "the median and the interval, add data, or use a prior that falls off faster, "
-                "such as prior=power-law or a larger prior.alpha."
-            )
-        else:
-            message = (
-                f"The {what} no finite value, because derived.{name} is infinite or undefined on "
-                "hypotheses that have some probability. Leave those out of the space, or use "
-                "where()."
-            )
-        yield Finding("no-limit", message)

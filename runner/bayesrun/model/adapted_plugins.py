@@ -1,12 +1,13 @@
 """Adapts plugins to the axes that they cover."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 from bayesrun.arrays import Scope
+from bayesrun.model.axis import AxisSpec
 from bayesrun.model.experiment import PriorSpec
 from bayesrun.model.problems import Problems
-from bayesrun.model.sections import AxisSpec
 from bayesrun.plugin.contract import AxisInfo, Plugin, Prior, parameters
 
 _Plugin = TypeVar("_Plugin", bound=Plugin)
@@ -48,7 +49,7 @@ def _check_constants(prior: PriorSpec, problems: Problems) -> None:
 
 
 def _info(axis: AxisSpec) -> AxisInfo:
-    if axis.values is None:
-        return AxisInfo(axis.size, axis.start, None if axis.stop == "auto" else axis.stop)
-    low, high = (None, None) if axis.labels else (min(axis.values), max(axis.values))
+    if axis.labels:
+        return AxisInfo(axis.size, None, None)
+    low, high = (end if math.isfinite(end) else None for end in (axis.low, axis.high))
     return AxisInfo(axis.size, low, high)

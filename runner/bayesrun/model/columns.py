@@ -66,6 +66,16 @@ class Columns:
             return self.source.only_column
         return self.source.find(name)
 
+    def is_free(self, name: str) -> bool:
+        """Whether some expression has this name, though no axis, quantity or column does."""
+        experiment = self._experiment
+        if not any(name in expression.names for expression in experiment.expressions()):
+            return False
+        is_unknown = name in (*experiment.space, *experiment.outline.derived)
+        drawn = [term.options.observed for term in experiment.terms]
+        is_drawn = any(isinstance(item, Expression) and item.name == name for item in drawn)
+        return not (is_unknown or is_drawn) and self.find(name) is None
+
     def resolve(
         self, formulas: Iterable[tuple[str, Formula]], drawn: Collection[str]
     ) -> dict[str, str]:

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,12 @@ class Data:
     @property
     def scope(self) -> Scope:
         return self.vocabulary.scope(self.columns)
+
+    def first(self, count: int) -> "Data":
+        """Only so many of the rows."""
+        columns = {name: values[:count] for name, values in self.columns.items()}
+        withheld = {key: rows[:count] for key, rows in self.withheld.items()}
+        return replace(self, columns=columns, withheld=withheld)
 
     @cached_property
     def label_columns(self) -> frozenset[str]:

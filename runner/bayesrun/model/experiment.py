@@ -8,10 +8,10 @@ import numpy as np
 
 from bayesrun.errors import BayesrunError
 from bayesrun.expression import Expression, named
+from bayesrun.model.axis import AxisSpec, spanning
 from bayesrun.model.observations import DataFile, InlineData
 from bayesrun.model.problems import Problems
 from bayesrun.model.sections import (
-    AxisSpec,
     Outline,
     Predict,
     Section,
@@ -20,6 +20,7 @@ from bayesrun.model.sections import (
 )
 from bayesrun.plugin import registry
 from bayesrun.plugin.contract import Likelihood, Plugin, Prior, parameter_fields, parameters
+from bayesrun.plugin.fields import Range
 
 Observations: TypeAlias = InlineData | DataFile | Simulation
 _OPTIONAL = {name for name, field in Outline.model_fields.items() if not field.is_required()}
@@ -34,6 +35,12 @@ class PriorSpec:
     @property
     def is_joint(self) -> bool:
         return isinstance(self.plugin, Prior) and self.plugin.joint
+
+    @property
+    def is_confined(self) -> bool:
+        """Whether it gives weight only between two ends of its own."""
+        extent = self.plugin.extent() or Range()
+        return extent.high - extent.low < np.inf
 
     @property
     def named_axes(self) -> frozenset[str]:
@@ -128,7 +135,19 @@ def section_as_written(section: Section) -> dict[str, Any]:
 
 
 def _axis_mapping(axis: Any) -> Any:
-    return {"values": axis} if isinstance(axis, list | tuple | range | np.ndarray) else axis
+    """A bare list is the axis's values. An axis with a prior and no range takes the prior's."""
+    if isinstance(axis, list | tuple | range | np.ndarray):
+        return {"values": axis}
+    if not isinstance(axis, Mapping) or axis.get("prior") is None:
+        return axis
+    given = {key for key, value in axis.items() if value is not None}
+    if given & {"values", "range"} or {"start", "stop"} <= given:
+        return axis
+    # A fault in the prior is reported where the priors are read.
+    found = _plugin_class("prior", axis["prior"], "", Problems())
+    plugin = found and Problems().validate(*found, "")
+    extent = plugin.extent() if plugin else Range()
+    return spanning(axis, extent) if extent else axis
 
 
 def _plugin_class(

@@ -71,6 +71,9 @@ class Loader:
         for name, rows in undecided.items():
             if name in readings and (misread := rows & readings[name].unreadable).any():
                 raise readings[name].error(int(misread.argmax()))
+        if (is_undefined := ~(gaps.surely_true | gaps.surely_false | gaps.rows)).any():
+            place = self._source.place(int(is_undefined.argmax()), None)
+            raise BayesrunError(f"observations.where: {where.source} is undefined for {place}.")
         keep = np.broadcast_to(~gaps.surely_false, self._source.rows)
         if self._source.rows and not keep.any():
             raise BayesrunError(

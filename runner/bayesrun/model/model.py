@@ -1,7 +1,7 @@
 """An Experiment with every name resolved against its axes and its data's columns."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from bayesrun import limits
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError, suggest
-from bayesrun.expression import Expression, Formula, Kind
+from bayesrun.expression import Expression, Formula, Kind, pi_as_constant
 from bayesrun.model.adapted_plugins import adapted, prior_factors
 from bayesrun.model.columns import Columns
 from bayesrun.model.data import Data
@@ -22,7 +22,7 @@ from bayesrun.model.problems import Problems
 from bayesrun.model.sections import Simulation
 from bayesrun.model.sources.inline import InlineSource
 from bayesrun.model.spelt_out import experiment_as_written
-from bayesrun.model.table_sizes import largest_table
+from bayesrun.model.table_sizes import connected, largest_table
 from bayesrun.model.term import Term, check_can_be_simulated, check_options, complete
 from bayesrun.model.vocabulary import Vocabulary
 from bayesrun.plugin.contract import parameters
@@ -38,12 +38,14 @@ class Model:
     """Raises BayesrunError for whatever can be found wrong without reading the rows."""
 
     def __init__(self, mapping: Mapping[str, Any]) -> None:
-        self.experiment = experiment = parse_experiment(mapping)
-        self.outline, self.space = experiment.outline, experiment.space
+        experiment, problems = parse_experiment(mapping), Problems()
         self.vocabulary = Vocabulary(experiment.labels())
-        problems = Problems()
         self._columns = columns = Columns(experiment, self.vocabulary.labels, problems)
-        self.source = columns.source
+        if columns.is_free("pi"):
+            with pi_as_constant():
+                experiment = parse_experiment(mapping)
+        self.experiment, self.source = experiment, columns.source
+        self.outline, self.space = experiment.outline, experiment.space
 
         self._as_declared = [complete(t, self.space, columns, problems) for t in experiment.terms]
         self.priors = [f for p in experiment.priors for f in prior_factors(p, self.space, problems)]
@@ -77,6 +79,8 @@ class Model:
                     check_can_be_simulated(term, self.space)
         self.given = self._given(problems)
         self._check_size(problems)
+        self._check_connected(problems)
+        self._check_spikes(problems)
         problems.raise_any()
 
     @property
@@ -91,9 +95,26 @@ class Model:
 
     @cached_property
     def pinned_axes(self) -> frozenset[str]:
-        """Axes that a table follows position by position, so that no other grid would do."""
+        """Axes for which no other grid would do: a table follows them, or a prior has a spike."""
         lookups = (formula for _, formula in self._formulas() if isinstance(formula, Lookup))
-        return frozenset().union(*(lookup.names for lookup in lookups))
+        spiked = [name for _, name, _ in self._spikes(self.space)]
+        return frozenset(spiked).union(*(lookup.names for lookup in lookups))
+
+    def _spikes(self, among: Iterable[str]) -> Iterator[tuple[str, str, str]]:
+        """Each prior's key that singles out one value of a continuum, that axis, and the test."""
+        continuous = [name for name in among if self.space[name].points]
+        for key, expression in self.expressions:
+            if key.startswith(("prior", "space")) and (found := expression.pinpointed(continuous)):
+                yield key, *found
+
+    def _check_spikes(self, problems: Problems) -> None:
+        for key, name, test in self._spikes(self.chosen_axes):
+            problems.add(
+                key,
+                f"{test} singles out one value of {name}, which has no probability on a "
+                "continuum. For a spike, add an axis of labels, such as model: [spike, slab], and "
+                f"write where(model == 'spike', VALUE, {name}) in the likelihood",
+            )
 
     def kind(self, derived: str) -> Kind:
         return self._derived_kinds[derived]
@@ -107,9 +128,36 @@ class Model:
 
     @cached_property
     def joined_axes(self) -> list[frozenset[str]]:
-        """The sets of axes that some prior, term or derived quantity needs in one table."""
+        """The sets of axes that some prior or term needs in one table."""
         names = [term.names for term in self.terms] + [prior.named_axes for prior in self.priors]
-        return [item.intersection(self.space) for item in (*names, *self._needs.values())]
+        return [item.intersection(self.space) for item in names]
+
+    @cached_property
+    def covering_axes(self) -> frozenset[str]:
+        """Those over which every cell must be shown to have a term, if each term has a `where`."""
+        conditions = [term.options.where.names for term in self.terms if term.options.where]
+        is_needed = len(conditions) == len(self.terms)
+        return frozenset().union(*conditions if is_needed else ()).intersection(self.space)
+
+    def connected(self, axes: Iterable[str]) -> list[tuple[str, ...]]:
+        """These axes, in the groups that priors and terms join directly."""
+        return connected([*self.joined_axes, self.covering_axes], axes)
+
+    def _check_connected(self, problems: Problems) -> None:
+        for names in self.connected(self.chosen_axes):
+            stepped = [name for name in names if self.space[name].step]
+            for kind, axes, most in (
+                ("continuous", [n for n in names if n not in stepped], limits.CONNECTED_AXES),
+                ("open integer", stepped, limits.CONNECTED_INTEGER_AXES),
+            ):
+                if len(axes) > most:
+                    problems.add(
+                        "space",
+                        f"the likelihood and the prior connect {len(axes)} {kind} axes "
+                        f"({', '.join(axes)}), over the limit of {most}, past which no answer "
+                        "could be trusted. Fix some at one value, give independent ones a term "
+                        "each, or use a sampler such as Stan or PyMC",
+                    )
 
     def _check_size(self, problems: Problems) -> None:
         sizes = {name: axis.size or 1 for name, axis in self.space.items()}
@@ -119,10 +167,7 @@ class Model:
             problems.add(
                 "space", f"its axes have {values:,} values, over the limit of {limits.CELLS:,}"
             )
-        joined = list(self.joined_axes)
-        conditions = [term.options.where.names for term in self.terms if term.options.where]
-        if len(conditions) == len(self.terms):  # Every cell must then be shown to have a term.
-            joined.append(frozenset().union(*conditions).intersection(sizes))
+        joined = [*self.joined_axes, self.covering_axes]
         joined += [frozenset(sizes)] if self.simulation else []
         tables = (largest_table(joined, sizes, keep) for keep in [*joined, *({n} for n in sizes)])
         cells, names = max(tables)

@@ -9,7 +9,7 @@ from os.path import commonprefix
 
 from bayesrun.errors import BayesrunError
 from bayesrun.expression import Expression
-from bayesrun.model.sections import AxisSpec
+from bayesrun.model.axis import AxisSpec
 from bayesrun.text import fold
 
 _SHORT_WORD, _LONG_WORD = 3, 5

@@ -26,3 +26,12 @@ def largest_table(
     steps = elimination_order([*tables, *({name} for name in sizes)], sizes, keep)
     formed = [[n for n in sizes if n in table] for table in (keep, *(table for _, table in steps))]
     return max((math.prod(sizes[name] for name in names), names) for names in formed)
+
+
+def connected(sets: Iterable[Collection[str]], names: Iterable[str]) -> list[tuple[str, ...]]:
+    """The names, in their order, grouped so that any two in one of the sets stand together."""
+    groups = {name: {name} for name in names}
+    for members in sets:
+        joined = set().union(*(groups[name] for name in members if name in groups))
+        groups |= dict.fromkeys(joined, joined)
+    return list(dict.fromkeys(tuple(n for n in groups if n in group) for group in groups.values()))

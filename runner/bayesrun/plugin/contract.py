@@ -51,6 +51,10 @@ class Plugin(BaseModel):
         """Optional: adapt to the axes, once. Raise ValueError if they do not suit."""
         return self
 
+    def extent(self) -> Range | None:
+        """Optional, as a prior: the range outside which it gives no weight."""
+        return None
+
     def faults(self) -> Iterator[tuple[Array, str]]:
         """Optional: yield (where, why) for parameters that make no sense together."""
         yield from ()
@@ -68,6 +72,8 @@ class Likelihood(Plugin):
     alternatives: ClassVar[tuple[str, ...]] = ()
     """Fields of which exactly one must be given."""
     serves_as_prior: ClassVar[bool] = False
+    least_squares: ClassVar[str | None] = None
+    """For speed: a parameter m such that the log density is a constant less c (x - m)^2."""
     _context: RowContext = PrivateAttr(default_factory=lambda: NO_CONTEXT)
 
     @property
@@ -87,6 +93,13 @@ class Likelihood(Plugin):
         copy = self.model_copy()
         copy._context = context
         return copy
+
+    @property
+    def has_tails(self) -> bool:
+        return self.implements("log_cdf") and self.implements("log_sf")
+
+    def extent(self) -> Range:
+        return self.support
 
     def log_density(self, x: Any) -> Array:
         """The log of the density or mass at `x`, with every constant."""

@@ -12,7 +12,7 @@ from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 from pydantic_core import CoreSchema, core_schema
 
 from bayesrun.arrays import Array, Scope
-from bayesrun.expression import Expression, Formula, parse
+from bayesrun.expression import Expression, Formula, parse, pi_as_constant
 from bayesrun.text import show
 
 _CELL = re.compile(r"\s*[-+]?[\d_.]+([eE][-+]?\d+|\s*/\s*[\d_.]+)?\s*")
@@ -43,7 +43,8 @@ def to_condition(value: object) -> Expression:
 def to_number(value: object) -> float:
     """A finite number, perhaps written as arithmetic such as 1/3. Whole numbers become ints."""
     if isinstance(value, str):
-        expression = parse(str(value))
+        with pi_as_constant():
+            expression = parse(str(value))
         if expression.names or expression.labels:
             raise ValueError(f"{value[:80]!r} is not a number")
         value = float(expression.evaluate(Scope()))

@@ -73,8 +73,10 @@ def _marginals(solution: Solution) -> Iterator[tuple[object, ...]]:
     yield "axis", "value", "probability"
     for name, axis in solution.posterior.grid.axes.items():
         marginal = Marginal(axis.values, solution.posterior.along(name))
-        if len(axis.values) > _WHOLE_AXIS:
-            matters = marginal.probabilities > 1e-15 / len(axis.values)
+        if (quantity := solution.quantities[name]).is_scattered:
+            marginal = quantity.outline if axis.continuous else quantity.marginal
+        if len(marginal.values) > _WHOLE_AXIS:
+            matters = marginal.probabilities > 1e-15 / len(marginal.values)
             kept = slice(matters.argmax(), len(matters) - matters[::-1].argmax())
             marginal = marginal.part(kept).binned(_MOST_ROWS)
         values, mass = marginal.values, marginal.probabilities
@@ -113,7 +115,12 @@ def _arbitrary_ranges(model: Model) -> dict[str, list[Any]]:
     for prior in model.experiment.priors:
         for name in set(prior.axes) - model.pinned_axes:
             axis = model.space[name]
-            is_real = axis.values or axis.bounded is True or (axis.start, axis.stop) == (0, 1)
+            is_real = (
+                axis.values
+                or axis.bounded is True
+                or axis.range
+                or (axis.start, axis.stop) == (0, 1)
+            )
             if not is_real and not isinstance(prior.plugin, Likelihood):
                 found[name] = [axis.start, axis.stop, as_written(prior.plugin)]
     return found

@@ -96,8 +96,10 @@ def tags(record: Record, result: result_text.ResultJson | None) -> dict[str, str
             for n in result["posterior"]
         ]
         lines.append("; ".join(answers))
-        lines += [f"**{w['code']}**: {_markdown(w['message'])}" for w in result["warnings"]]
-        lines += [f"Check not made: {_markdown(reason)}" for reason in result["checks_not_made"]]
+        lines += [
+            f"**{w['code']}**: {_markdown(w['message'])}" for w in result_text.warnings(result)
+        ]
+        lines += map(_markdown, result_text.notes(result))
         found["bayesrun.warnings"] = result_text.warning_codes(result)
     lines += map(_markdown, [*record.unsaved, record.description])
     found["mlflow.note.content"] = "  \n".join(lines)[:_TAG_LENGTH]

@@ -74,6 +74,8 @@ class Chart:
     heading: str
     panels: Sequence[Panel]
     shares_legend: bool = False
+    is_triangle: bool = False
+    """Rows of 1, 2, 3, ... panels. Those in a row share their y, and those in a column their x."""
 
 
 def dots(x: ArrayLike, y: ArrayLike, style: Style) -> Line:

@@ -16,6 +16,7 @@ SLANT = 45
 EDGE = 14
 _MOST_PANELS, _MOST_TICKS = 16, 9
 _HEADING, _TITLE, _LINE, _LEGEND_ROW, _LEGEND_KEY = 44, 28, 17, 22, 62
+_TRIANGLE_CELL = 170
 _LONGEST_NAME, _USUAL_NUMBER, _LEAST_HEIGHT = 150, 46, 180
 
 
@@ -34,6 +35,7 @@ class Frame:
     heading: str
     panels: tuple[PanelFrame, ...]
     legend: tuple[Style, ...]
+    is_triangle: bool = False
 
     def without_limits(self) -> "Frame":
         def bare(scale: Scale) -> Scale:
@@ -63,6 +65,7 @@ class Ticks:
     names: dict[int, Lettering] = field(compare=False)
     widest: float = field(compare=False)
     slanted: bool = False
+    is_labelled: bool = True
 
     @property
     def depth(self) -> float:
@@ -93,7 +96,7 @@ class Layout:
 
 def frame_of(chart: Chart) -> Frame:
     """It has only the first panels of a chart with too many."""
-    heading, shown = chart.heading, chart.panels[:_MOST_PANELS]
+    heading, shown = chart.heading, chart.panels[: None if chart.is_triangle else _MOST_PANELS]
     if len(shown) < len(chart.panels):
         heading += f" (the first {len(shown)} of {len(chart.panels)} panels)"
     legends = [_labelled([panel]) for panel in shown]
@@ -102,7 +105,7 @@ def frame_of(chart: Chart) -> Frame:
         PanelFrame(panel.x, panel.y, () if shared else legend, bool(panel.title))
         for panel, legend in zip(shown, legends, strict=True)
     )
-    return Frame(heading, tuple(panels), shared)
+    return Frame(heading, tuple(panels), shared, chart.is_triangle)
 
 
 def _labelled(panels: Sequence[Panel]) -> tuple[Style, ...]:
@@ -114,6 +117,8 @@ def _labelled(panels: Sequence[Panel]) -> tuple[Style, ...]:
 
 
 def lay_out(frame: Frame) -> Layout:
+    if frame.is_triangle:
+        return _lay_out_triangle(frame)
     count = len(frame.panels)
     columns = count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4
     rows = [range(start, min(start + columns, count)) for start in range(0, count, columns)]
@@ -143,6 +148,32 @@ def lay_out(frame: Frame) -> Layout:
             places.append(Place(*box, (middle, bottom - foot), x_ticks[i], y_ticks[i], legends[i]))
         top = bottom - foot - key
     return Layout(width, total, tuple(places), legend)
+
+
+def _lay_out_triangle(frame: Frame) -> Layout:
+    """Only the left column and the bottom row have labels."""
+    side = math.isqrt(2 * len(frame.panels))
+    cell = max(_TRIANGLE_CELL, 840 // side)
+    room = cell - EDGE
+    x_ticks = [_x_ticks(panel.x, room) for panel in frame.panels[-side:]]
+    y_ticks = [_y_ticks(frame.panels[row * (row + 1) // 2].y, 5) for row in range(side)]
+    widest = max(_USUAL_NUMBER, *(ticks.widest for ticks in y_ticks))
+    left = round(EDGE + _LINE + 20 + widest)
+    width = left + side * cell + EDGE
+    legend, none = _legend(frame.legend, width - 2 * EDGE), _legend((), room)
+    foot = round(max(ticks.depth for ticks in x_ticks)) + _LINE + 22 + legend.height
+    places = [
+        Place(
+            *(left + column * cell, foot + (side - 1 - row) * cell, room, room),
+            legend_top=(0, 0),
+            x_ticks=replace(x_ticks[column], is_labelled=row == side - 1),
+            y_ticks=replace(y_ticks[row], widest=widest, is_labelled=column == 0),
+            legend=none,
+        )
+        for row in range(side)
+        for column in range(row + 1)
+    ]
+    return Layout(width, foot + side * cell + _HEADING, tuple(places), legend)
 
 
 def _margins(panel: PanelFrame, y_ticks: Ticks, cell: int) -> tuple[int, int]:

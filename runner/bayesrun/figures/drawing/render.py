@@ -110,7 +110,9 @@ def draw_frame(frame: Frame, plan: Layout) -> Figure:
 
 def _label(axis: Axis, scale: Scale, marked: Ticks, room: float) -> None:
     title = fit(scale.title, layout.TITLE_SIZE, room, 10)
-    axis.set_label_text(title.text, **title.font)
+    axis.set_label_text(title.text * marked.is_labelled, **title.font)
+    if not marked.is_labelled:
+        axis.set_tick_params(label1On=False)
     axis.set_minor_locator(NullLocator())
     if scale.names:
         axis.set_ticks(list(marked.names), [name.text for name in marked.names.values()])

@@ -9,6 +9,7 @@ from bayesrun.arrays import Array
 from bayesrun.figures.curves import height_title, label_scale, plotted
 from bayesrun.figures.drawing import Line, Mark, Panel, Style, band, bars, scales
 from bayesrun.figures.drawing.colours import BLUE, GREY, INK, PALE
+from bayesrun.inference.core import Marginal
 from bayesrun.inference.solution import Solution
 from bayesrun.inference.summaries.curve import MOST_BARS, covering, curve, mass_span
 from bayesrun.inference.summaries.quantity import Quantity
@@ -20,7 +21,7 @@ _PRIOR_LINE, _PRIOR_BARS = Style(GREY, "prior", dash="--"), Style(PALE, "prior")
 
 
 def panels(solution: Solution) -> list[Panel]:
-    priors = solution.prior_quantities()
+    priors = solution.prior_marginals()
     found = []
     for name, quantity in solution.quantities.items():
         if quantity.kind == "label":
@@ -30,19 +31,19 @@ def panels(solution: Solution) -> list[Panel]:
     return found
 
 
-def _label_panel(quantity: Quantity, prior: Quantity | None) -> Panel:
+def _label_panel(quantity: Quantity, prior: Marginal | None) -> Panel:
     posterior = quantity.chances()
     x = label_scale(quantity.name, posterior)
-    tables = [(prior.chances(), _PRIOR_BARS)] if prior else []
+    tables = [(quantity.chances(prior), _PRIOR_BARS)] if prior else []
     tables.append((posterior, _POSTERIOR))
     groups = [([table.get(label, 0) for label in x.names], style) for table, style in tables]
     best = max(posterior, key=posterior.__getitem__)
     return Panel.of_bars(x, groups, f"likeliest: {best} ({show(posterior[best], 3)})")
 
 
-def _number_panel(solution: Solution, quantity: Quantity, prior: Quantity | None) -> Panel:
+def _number_panel(solution: Solution, quantity: Quantity, prior: Marginal | None) -> Panel:
     summary = solution.summaries[quantity.name]
-    found, log = quantity.marginal.finite(), quantity.is_log_spaced
+    found, log = quantity.outline.finite(), quantity.is_log_spaced
     if not len(found.values):
         empty = scales.spanning(quantity.name, [])
         return Panel(empty, scales.heights("probability", 1), [], "no finite value")
@@ -79,9 +80,9 @@ def _interval(solution: Solution) -> Style:
     return Style(BLUE, f"{show(100 * solution.model.outline.level)}% interval", alpha=0.22)
 
 
-def _shown(solution: Solution, prior: Array, posterior: Array, style: Style) -> tuple[Array, Style]:
+def _shown(is_improper: bool, prior: Array, posterior: Array, style: Style) -> tuple[Array, Style]:
     """The prior's heights and style. An improper one has a shape, but no height of its own."""
-    if np.isnan(solution.log_evidence):
+    if is_improper:
         style = replace(style, label="prior (improper, not to scale)")
         if prior.any():
             prior = prior * posterior.max() / 6 / np.median(prior[prior > 0])
@@ -89,9 +90,9 @@ def _shown(solution: Solution, prior: Array, posterior: Array, style: Style) -> 
 
 
 def _bars(
-    solution: Solution, quantity: Quantity, prior: Quantity | None, x: scales.Scale, ends: Array
+    solution: Solution, quantity: Quantity, prior: Marginal | None, x: scales.Scale, ends: Array
 ) -> Panel:
-    found = quantity.marginal.finite()
+    found = quantity.outline.finite()
     part = covering(found.values, (x.low, x.high))
     values, mass = found.values[part], found.probabilities[part]
     gap = np.diff(values).min() if len(values) > 1 else 0
@@ -102,9 +103,10 @@ def _bars(
     at, peak = _place(x, values, values), mass.max()
     marks = [bars(at - 0.22 * gap, at + 0.22 * gap, mass, _POSTERIOR)]
     if prior:
-        before = prior.marginal
-        same = np.searchsorted(before.values, values).clip(max=len(before.values) - 1)
-        heights, style = _shown(solution, before.part(same).heights, mass, _PRIOR_BARS)
+        same = np.searchsorted(prior.values, values).clip(max=len(prior.values) - 1)
+        heights, style = _shown(
+            quantity.name in solution.improper_axes, prior.part(same).heights, mass, _PRIOR_BARS
+        )
         marks.insert(0, bars(at - 0.4 * gap, at + 0.4 * gap, heights, style))
         peak = max(peak, heights.max())
     y = scales.heights("probability", peak)
@@ -114,7 +116,7 @@ def _bars(
 
 
 def _curves(
-    solution: Solution, quantity: Quantity, prior: Quantity | None, x: scales.Scale, ends: Array
+    solution: Solution, quantity: Quantity, prior: Marginal | None, x: scales.Scale, ends: Array
 ) -> Panel:
     line = curve(quantity, (x.low, x.high))
     values, heights = plotted(line)
@@ -124,8 +126,10 @@ def _curves(
         inside = np.union1d(values.clip(*ends), ends)
         marks.append(band(inside, 0, np.interp(inside, values, heights), _interval(solution)))
     if prior:
-        at, before = plotted(curve(prior, (x.low, x.high)))
-        before, style = _shown(solution, before, heights, _PRIOR_LINE)
+        at, before = plotted(curve(quantity, (x.low, x.high), prior))
+        before, style = _shown(
+            quantity.name in solution.improper_axes, before, heights, _PRIOR_LINE
+        )
         marks.append(Line(at, before, style))
         # A spike in the prior must not flatten the posterior.
         if peak < before.max(initial=0) < 2 * peak:

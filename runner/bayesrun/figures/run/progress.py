@@ -28,7 +28,7 @@ def trace_panels(solution: Solution) -> list[Panel]:
     panels = [
         _axis_panel(solution, axis, x)
         for axis in solution.posterior.grid.axes.values()
-        if len(axis.values) <= MOST_VALUES
+        if (len(axis.values) <= MOST_VALUES and not axis.is_chosen)
         or np.isfinite(trace.get(f"{axis.name}/mean", np.nan)).any()
     ]
     if bayes := solution.predictives.get("bayes"):
@@ -57,7 +57,9 @@ def _value_scale(title: str, *series: Array) -> scales.Scale:
 def _axis_panel(solution: Solution, axis: Axis, x: scales.Scale) -> Panel:
     trace, truth = solution.trace, (solution.truth or {}).get(axis.name)
     title = axis.name if truth is None else f"{axis.name} (truth: {show(truth, 4)})"
-    if axis.labels or (len(axis.values) <= len(PALETTE) and not axis.continuous):
+    if axis.labels or (
+        len(axis.values) <= len(PALETTE) and not (axis.continuous or axis.is_chosen)
+    ):
         marks = []
         for i in range(len(axis.values)):
             laps, colour = divmod(i, len(PALETTE))
@@ -99,8 +101,8 @@ def score_panels(solution: Solution) -> list[Panel]:
         lines: list[Mark] = []
         bands: list[Mark] = []
         ends = []
-        for rule, style in RULE_STYLES.items():
-            losses, errors = curves[rule]
+        for rule, (losses, errors) in curves.items():
+            style = RULE_STYLES[rule]
             mean = np.add.reduceat(losses, starts) / lengths
             error = np.sqrt(np.add.reduceat(errors**2, starts)) / lengths
             ends += [mean - 2 * error, mean + 2 * error]

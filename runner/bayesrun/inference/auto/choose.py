@@ -1,84 +1,151 @@
-"""Chooses the grid for `stop: auto` and `points: auto`: find the mass, then refine it."""
+"""Chooses a grid: a dimension for each connected set of `auto` axes, with enough points."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from bayesrun.inference.auto.search import Budget, ErrorEstimate, NoLimitError, Search, moment_terms
-from bayesrun.inference.auto.span import Span
-from bayesrun.inference.core import Grid, Posterior
-from bayesrun.inference.core.sums import DIVERGENT_SHARE, at_shares
-from bayesrun.inference.summaries.changes import Change, Interest, answer_of
-from bayesrun.inference.summaries.quantity import quantities
-from bayesrun.inference.summaries.summary import rounded
+from bayesrun.arrays import Array
+from bayesrun.inference.auto.coordinates import coordinate
+from bayesrun.inference.auto.density import Density
+from bayesrun.inference.auto.layout import Layout
+from bayesrun.inference.auto.modes import scattered
+from bayesrun.inference.auto.survey import survey
+from bayesrun.inference.core import Axis, Dimension, Grid, Posterior
+from bayesrun.inference.summaries.accuracy import Accuracy
+from bayesrun.inference.summaries.quantity import Quantity, quantities
 from bayesrun.inference.terms.target import Target
 
-_ROUGH, _MOST_ZOOMS = Budget(work=1e7, cells=5e4, points=2001), 14
-_FINE, _REFINEMENTS = Budget(work=6e7, cells=2.5e5, points=4000), (1, 4, 16)
-"""The final grid starts with this budget, and gets these multiples of it until it settles."""
-_SETTLED = 5e-4
-"""In posterior sds: half of the accuracy that is promised."""
+_FINER = 20
+"""With one or two axes, the aim is this much finer than the tolerances, if the work is light."""
+_CONVERGENCE = 0.6
+"""The error falls as the count of points to this power, or faster."""
 
 
 @dataclass(frozen=True)
-class ChosenGrid:
+class Budget:
+    """It counts densities and cells, never seconds, so that no result depends on the machine."""
+
+    work: float
+    cells: float
+
+    def points(self, density: Density) -> float:
+        whole = density.summed()
+        return min(self.work / whole.work, self.cells / whole.cells, 2**21)
+
+
+LIGHT, _HEAVY, _ROUGH = Budget(2e8, 4e6), Budget(6e9, 4e7), Budget(5e6, 5e5)
+
+
+class ChosenGrid(NamedTuple):
     posterior: Posterior
-    error: ErrorEstimate
-    ranges: dict[str, dict[str, float]]
-    """For each axis, a plain range that gives nearly the same answer."""
+    quantities: dict[str, Quantity]
+    accuracy: Accuracy
+    layouts: Sequence[Layout]
 
 
 def choose_grid(target: Target, declared: Grid) -> ChosenGrid:
-    model = target.model
-    spans = [Span.declared(name, model.space[name]) for name in model.chosen_axes]
-    search = Search(target, declared, spans, any(span.high == np.inf for span in spans))
-    rough = search.close_in(_ROUGH, _MOST_ZOOMS)
-    if search.lenient:
-        _check_declared_ends(target, rough.grid, spans)
-    search.fixed_points = {s.name: s.spec.points for s in spans if isinstance(s.spec.points, int)}
-    # A probability is off by up to the mass of one cell, so it needs finer ones than a mean.
-    has_conditions = target.terms and "condition" in map(model.kind, model.outline.derived)
-    for scale in _REFINEMENTS:
-        points = _FINE.points * (min(4 * scale, _REFINEMENTS[-1]) if has_conditions else scale)
-        search.plan(Budget(_FINE.work * scale, _FINE.cells * scale, points))
-        posterior, error = search.posterior(), ErrorEstimate()
-        if target.terms:
-            error = search.error(posterior, answer_of(quantities(model, posterior)))
-        has_settled = error.is_resolved and all(map(_is_small, error.changes))
-        if has_settled or scale == _REFINEMENTS[-1]:
-            break
-        search.aim(posterior)
-    return ChosenGrid(posterior, error, {s.name: _plain_range(search, s, posterior) for s in spans})
+    """Raises BayesrunError if there is no posterior."""
+    layouts = find_layouts(target, declared, {}, with_best=True)
+    _refuse_parameters_out_of_range(target, declared, layouts)
+    counts = np.array([first_count(layout, LIGHT) for layout in layouts])
+    light, heavy = (np.array([b.points(each.density) for each in layouts]) for b in (LIGHT, _HEAVY))
+    is_few = np.array([len(layout.names) <= 2 for layout in layouts])
+    while True:
+        posterior = posterior_on(target, declared, layouts, counts)
+        found = quantities(target.model, posterior)
+        accuracy = Accuracy.of(posterior, found, target.model.outline.level)
+        shortfalls = np.array([accuracy.shortfall(layout.names) for layout in layouts])
+        wanted = np.maximum(
+            np.minimum(_needed(counts, shortfalls), heavy),
+            np.minimum(_needed(counts, shortfalls * _FINER), np.minimum(light, 2**18)) * is_few,
+        )
+        if (wanted < 1.3 * counts).all():
+            return ChosenGrid(posterior, found, accuracy, layouts)
+        counts = np.maximum(wanted, counts)
 
 
-def log_prior_total(target: Target, declared: Grid) -> float:
-    """On a grid chosen for the prior, which is far wider than the posterior. NaN if improper."""
-    try:
-        return float(choose_grid(Target(target.model), declared).posterior.log_total.item())
-    except NoLimitError:
-        return np.nan
+def _needed(counts: Array, shortfalls: Array) -> Array:
+    growth = (1.2 * shortfalls ** (1 / _CONVERGENCE)).clip(1.5, 16)
+    return np.where(shortfalls > 1, counts * growth, counts)
 
 
-def _is_small(change: Change) -> bool:
-    """A probability near 0 or 1 has a tiny sd, so it is judged by the largest sd possible."""
-    if change.of.interest == Interest.CONDITION:
-        return abs(change.after - change.before) < _SETTLED / 2
-    return change.size < _SETTLED
+def plain_posterior(target: Target, declared: Grid) -> Posterior:
+    """On the usual number of points, with no estimate of the error."""
+    layouts = find_layouts(target, declared, {})
+    return posterior_on(target, declared, layouts, [first_count(each, LIGHT) for each in layouts])
 
 
-def _check_declared_ends(target: Target, grid: Grid, spans: list[Span]) -> None:
+def rough_posterior(target: Target, declared: Grid, hint: Mapping[str, float]) -> Posterior:
+    """On few points: good to a few hundredths of a standard deviation."""
+    layouts = find_layouts(target, declared, hint)
+    counts = [first_count(layout, _ROUGH) / 2 for layout in layouts]
+    return posterior_on(target, declared, layouts, counts)
+
+
+def first_count(layout: Layout, budget: Budget) -> float:
+    size = len(layout.names)
+    usual, fewest = (4096, 512) if size == 1 else (8192 * size, 2048 * size)
+    return max(min(usual, budget.points(layout.density)), fewest)
+
+
+def find_layouts(
+    target: Target,
+    declared: Grid,
+    hint: Mapping[str, float],
+    sets: Sequence[Sequence[str]] = (),
+    *,
+    with_best: bool = False,
+) -> list[Layout]:
+    """For the axes of this grid that have no values yet: by default, one for each connected set."""
+    layouts = []
+    chosen = (name for name, axis in declared.axes.items() if axis.is_chosen)
+    for names in sets or target.model.connected(chosen):
+        specs = {name: declared.axes[name].spec for name in names}
+        coordinates = [
+            coordinate(name, spec, *target.limits(name, spec), len(names))
+            for name, spec in specs.items()
+        ]
+        density = Density.of_axes(target, coordinates, declared)
+        if not (layout := survey(density, hint, with_best=with_best)):
+            points = scattered(density, 256, 6, np.random.default_rng(0))
+            tried = Dimension(tuple(density.axes(points.T)))
+            grid = Grid((*density.declared.dimensions, tried), declared.constants, lenient=True)
+            raise density.target.explain_impossible(grid)
+        layouts.append(layout)
+    return layouts
+
+
+def grid_of(declared: Grid, layouts: Sequence[Layout], counts: Sequence[float] | Array) -> Grid:
+    chosen = [layout.dimension(count) for layout, count in zip(layouts, counts, strict=True)]
+    return declared.replacing(chosen, lenient=bool(chosen))
+
+
+def posterior_on(
+    target: Target, declared: Grid, layouts: Sequence[Layout], counts: Sequence[float] | Array
+) -> Posterior:
+    grid = grid_of(declared, layouts, counts)
+    if not (posterior := target.posterior(grid)).is_possible:
+        raise target.explain_impossible(grid)
+    return posterior
+
+
+def _refuse_parameters_out_of_range(
+    target: Target, declared: Grid, layouts: Sequence[Layout]
+) -> None:
     """An open axis may run past a parameter's range, but the ends that the user gave may not."""
-    ends = grid.thinned({s.name: np.array([0, -1] if s.high < np.inf else [0]) for s in spans})
-    target.likelihood(ends.replacing([], lenient=False), target.prior(ends))
-
-
-def _plain_range(search: Search, span: Span, posterior: Posterior) -> dict[str, float]:
-    evens = span.even_positions(search.windows[span.name], search.points[span.name])
-    start, stop = span.value(evens[0][0]), span.value(evens[-1][-1])
-    if not span.has_step:
-        return {"start": rounded(start), "stop": rounded(stop), "points": sum(map(len, evens))}
-    values = posterior.grid.axes[span.name].values
-    for terms, share in moment_terms(posterior, span.name):
-        if share <= DIVERGENT_SHARE:
-            stop = max(stop, values[at_shares(terms, 1 - _SETTLED)[0]])
-    return {"stop": rounded(stop)}
+    rng, dimensions = np.random.default_rng(0), []
+    for layout in layouts:
+        axes = []
+        for axis in layout.density.axes(layout.best[:1].T):
+            spec, count = axis.spec, 8 * len(layout.names)
+            ends = np.where(np.isfinite([spec.low, spec.high]), [spec.low, spec.high], axis.values)
+            shares = np.append(rng.choice([1e-9, 1 - 1e-9], count), rng.random(count))
+            values = ends[0] + np.append([1e-9, 1 - 1e-9], shares) * (ends[1] - ends[0])
+            if spec.step:
+                values = spec.origin + np.rint((values - spec.origin) / spec.step) * spec.step
+            axes.append(Axis(axis.name, np.append(axis.values, values), spec))
+        dimensions.append(Dimension(tuple(axes)))
+    grid = declared.replacing(dimensions)
+    target.likelihood(grid, target.prior(grid))

@@ -1,169 +1,192 @@
-"""Asks whether the grid decided the answer, by working it out on a wider and finer one."""
+"""Asks whether the grid decided the answer, by letting `auto` work it out on a wider continuum."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesrun.arrays import Array
+from bayesrun import limits
 from bayesrun.errors import BayesrunError
-from bayesrun.inference.auto.search import Budget, Search
-from bayesrun.inference.auto.span import Span
+from bayesrun.inference.auto.choose import rough_posterior
+from bayesrun.inference.auto.evidence import log_prior_total
+from bayesrun.inference.auto.existence import NoPosteriorError
 from bayesrun.inference.checks import UNCHECKED, Finding
-from bayesrun.inference.checks.grid_advice import AxisEnd, End, coarse_message, limit_message
-from bayesrun.inference.core import Axis, Dimension, Posterior
-from bayesrun.inference.core.sums import at_shares
-from bayesrun.inference.summaries.changes import Answer, Change, answer_of, changes, headline
+from bayesrun.inference.checks.ends import AxisEnd, Space, arbitrary_ends, ends_at_fault, widened
+from bayesrun.inference.checks.grid_advice import coarse_message, limit_message
+from bayesrun.inference.core import Posterior
+from bayesrun.inference.core.grid import declared_grid
+from bayesrun.inference.prediction.next_row import predict_by_rule
+from bayesrun.inference.summaries.accuracy import likely_error
+from bayesrun.inference.summaries.changes import (
+    EVIDENCE,
+    Answer,
+    Change,
+    answer_of,
+    changes,
+    headline,
+    predicted_answer,
+)
 from bayesrun.inference.summaries.quantity import quantities
 from bayesrun.inference.terms.target import Target
+from bayesrun.plugin.contract import Likelihood
 
 THRESHOLD = 0.05
 """In posterior sds: between the 2% that nobody minds and the 10% that must be caught."""
-_WIDENINGS = (16, 16**3, 16**6)
-"""How far past each end to look, in lengths of the range: further while mass piles up there."""
-_LEAST_WORK = 5e6
-"""Each reference grid gets this, which takes no time to speak of, or 30% of the run's work."""
-_CODES = "grid-limit and grid-coarse"
+_STEP_THRESHOLD = 0.1
+"""Fractional steps may be meant as separate hypotheses, so only what must be caught is."""
+EVIDENCE_THRESHOLD = 0.1
+_SEARCH_POINTS, _AFFORDABLE, _TIMES_THE_RUN = 1000, 3e9, 20
+"""A search takes about so many points for each axis. It may cost this much, or so many runs."""
 
 
-def check_grid(target: Target, posterior: Posterior, answer: Answer) -> list[Finding]:
-    model = target.model
-    declared = {
-        name: Span.declared(name, spec)
-        for name, spec in model.space.items()
-        if spec.values is None and name not in model.pinned_axes and spec.size != 1
-    }
-    try:
-        found = _find_reference(target, posterior, declared)
-    except BayesrunError as error:
-        return [Finding(UNCHECKED, f"{_CODES}: on another grid, {error}")]
-    if found is None:
-        return []
-    search, reference = found
-    better = answer_of(quantities(model, reference))
-    own_error = search.error(reference, better)
-    errors = {change.of: change.size for change in own_error.changes}
-    moved = [c for c in changes(answer, better) if c.size > max(THRESHOLD, 2 * errors.get(c.of, 0))]
-    is_credible = own_error.is_resolved or _has_collapsed(posterior)
-    if moved and is_credible and (causes := list(_causes(moved, declared, search, reference))):
-        return causes
-    if moved or own_error.size > 4 * THRESHOLD:
-        return [Finding(UNCHECKED, f"{_CODES}: a second grid did not settle in time.")]
-    return []
+@dataclass(frozen=True)
+class GridCheck:
+    target: Target
+    posterior: Posterior
+    answer: Answer
+    log_evidence: float
+
+    def findings(self) -> list[Finding]:
+        model = self.target.model
+        free = {n: s for n, s in model.space.items() if s.size and s.size > 1 and not s.values}
+        free = {name: spec for name, spec in free.items() if name not in model.pinned_axes}
+        sampled = [name for name, spec in free.items() if spec.points]
+        fractional = [name for name, spec in free.items() if spec.step and spec.step % 1]
+        try:
+            try:
+                return list(self._compare(sampled + fractional))
+            except BayesrunError:
+                if not fractional:
+                    raise
+                return list(self._compare(sampled))  # The model takes no value between steps.
+        except BayesrunError as error:
+            message = f"The grid's ends and spacing were not checked: on another grid, {error}"
+            return [Finding(UNCHECKED, message)]
+
+    def _compare(self, sparse: Sequence[str]) -> Iterator[Finding]:
+        """The run is compared with a continuum between the same ends, and that with a wider one."""
+        model, continuum = self.target.model, {"points": "auto", "step": None}
+        ends = arbitrary_ends(self.target, self.posterior)
+        if not ends and not sparse:
+            return
+        finer = {
+            n: s.model_copy(update=continuum) if n in sparse else s for n, s in model.space.items()
+        }
+        try:
+            reference, is_endless = self._solve(widened(finer, ends)), False
+        except NoPosteriorError:
+            reference, is_endless = self._solve(widened(finer, ends, is_finite=True)), True
+        moved, within = self._credible(reference), reference
+        if ends and sparse and (moved or self._moves_evidence(reference, finer)):
+            within = self._solve(finer)
+        between = self._answer(within) if sparse and moved else self.answer
+        by_ends, by_spacing = _split(moved, between)
+        if not any(model.space[name].points for name in sparse):
+            by_spacing = [change for change in by_spacing if change.size > _STEP_THRESHOLD]
+        if sparse and not by_ends and not by_spacing:
+            by_spacing = self._moves_evidence(within, finer)
+        by_evidence, faulty = self._cut_priors(finer, ends)
+        if by_ends and ends:
+            faulty += ends_at_fault(reference, model.space, ends)
+        if faulty:
+            limited = {end: limit for end, limit in ends.items() if end in faulty}
+            change = headline(by_ends or by_evidence)
+            yield Finding("grid-limit", limit_message(change, limited, self.target, is_endless))
+        if by_spacing:
+            yield Finding("grid-coarse", coarse_message(headline(by_spacing), sparse, model.space))
+
+    def _solve(self, space: Space) -> Posterior:
+        target, grid = self.target, declared_grid(self.target.model, space)
+        for names in target.model.connected(n for n, spec in space.items() if spec.size is None):
+            if len(names) > limits.CONNECTED_AXES:
+                raise BayesrunError(f"{len(names)} connected axes would be too many.")
+            work = target.work(grid) * _SEARCH_POINTS * len(names)
+            if work > max(_AFFORDABLE, _TIMES_THE_RUN * target.work(self.posterior.grid)):
+                raise BayesrunError("the work would be too much.")
+        best = self.posterior.map.hypothesis()
+        hint = {name: value for name, value in best.items() if not isinstance(value, str)}
+        return rough_posterior(target, grid, hint)
+
+    def _answer(self, posterior: Posterior) -> Answer:
+        model = self.target.model
+        by_rule = predict_by_rule(posterior, self.target, ["bayes"])
+        predicted = by_rule["bayes"].summary(model.outline.level) if by_rule else {}
+        return answer_of(quantities(model, posterior, is_rough=True)) | predicted_answer(predicted)
+
+    def _credible(self, reference: Posterior) -> list[Change]:
+        """The changes that pass the threshold, and are well beyond the reference's own error."""
+        better = self._answer(reference)
+        moved = [change for change in changes(self.answer, better) if change.size > THRESHOLD]
+        if not moved or len(reference.grid.sizes) == len(reference.grid.axes):
+            return moved  # Sums along single axes are far finer than the threshold.
+        parts = [self._answer(each) for each in reference.replicates]
+
+        def is_credible(change: Change) -> bool:
+            error = likely_error([part.get(change.of, (np.nan,))[0] for part in parts])
+            return math.isnan(change.after) or abs(change.after - change.before) > 2 * error
+
+        credible = list(filter(is_credible, moved))
+        if not credible and max(change.size for change in moved) > 2 * THRESHOLD:
+            raise BayesrunError("the answer did not settle. Use auto, which tries harder.")
+        return credible
+
+    def _log_prior_totals(self, space: Space) -> list[float]:
+        model = self.target.model
+        return [
+            log_prior_total(model, prior, declared_grid(model, space)) for prior in model.priors
+        ]
+
+    def _moves_evidence(self, posterior: Posterior, finer: Space) -> list[Change]:
+        """The change that the spacing makes, from a posterior that covers these ranges."""
+        if not self.log_evidence or math.isnan(self.log_evidence):
+            return []
+        grid, masks = posterior.grid, []
+        for name, spec in finer.items():
+            if grid.axes[name].is_chosen:
+                values = grid.scope.values[name]
+                masks.append(np.log((values >= spec.low) & (values <= spec.high), dtype=float))
+        total = posterior.reweighted(*masks).log_total.item() - sum(self._log_prior_totals(finer))
+        change = Change(EVIDENCE, self.log_evidence, total, abs(total - self.log_evidence))
+        return [change] if change.size > EVIDENCE_THRESHOLD else []
+
+    def _cut_priors(self, finer: Space, ends: Mapping[AxisEnd, float]) -> tuple[list[Change], list[AxisEnd]]:
+        """The change in the evidence if proper priors were not cut off, and the ends that do so."""
+        model, lost, faulty = self.target.model, 0.0, []
+        for prior in model.priors:
+            own = {end: limit for end, limit in ends.items() if end[0] in prior.axes}
+            # A flat prior or a power law is defined by its range, and so is not cut off by it.
+            if own and (
+                isinstance(prior.plugin, Likelihood) or prior.is_joint or prior.is_confined
+            ):
+                spaces = finer, widened(finer, own)
+                kept, whole = (
+                    log_prior_total(model, prior, declared_grid(model, s)) for s in spaces
+                )
+                if whole - kept > EVIDENCE_THRESHOLD / 10:
+                    lost += whole - kept
+                    faulty += list(own)
+        if lost < EVIDENCE_THRESHOLD or not self.log_evidence or math.isnan(self.log_evidence):
+            return [], []
+        return [Change(EVIDENCE, self.log_evidence, self.log_evidence - lost, lost)], faulty
 
 
-def _find_reference(
-    target: Target, posterior: Posterior, declared: Mapping[str, Span]
-) -> tuple[Search, Posterior] | None:
-    """The posterior on a better grid. None if no grid could be wider or finer."""
-    work, cells = target.work(posterior.grid), target.cells(posterior.grid)
-    budget = Budget(work=max(0.3 * work, _LEAST_WORK), cells=max(min(cells, 4e6), 1e5), points=2001)
-    for widening in _WIDENINGS:
-        spans = [_widened(target, posterior, span, widening) for span in declared.values()]
-        if all(span == declared[span.name] and not _has_fixed_points(span) for span in spans):
-            return None
-        search = Search(target, posterior.grid, spans, lenient=True)
-        search.aim(posterior)
-        if not search.plan(budget):
-            raise BayesrunError("the work would be too much.")
-        reference = search.close_in(budget, most_zooms=10 if work < _LEAST_WORK else 4)
-        if not any(_is_pressed(span, declared[span.name], reference) for span in spans):
-            break
-    return search, reference
+def _split(moved: Sequence[Change], between: Answer) -> tuple[list[Change], list[Change]]:
+    """The changes due to the ends, and those due to the spacing.
 
-
-def _has_fixed_points(span: Span) -> bool:
-    return isinstance(span.spec.points, int)
-
-
-def _has_collapsed(posterior: Posterior) -> bool:
-    """Whether one point of a continuum holds most of its mass."""
-    axes = posterior.grid.axes
-    return any(axis.continuous and posterior.along(name).max() > 0.5 for name, axis in axes.items())
-
-
-def _is_pressed(span: Span, declared: Span, posterior: Posterior) -> bool:
-    """Whether most of the mass lies in the outer fifth of the room that was added."""
-    positions = span.positions(posterior.grid.axes[span.name].values)
-    outer = positions < span.low + (declared.low - span.low) / 5
-    if span.high < np.inf:
-        outer |= positions > span.high - (span.high - declared.high) / 5
-    return bool(posterior.along(span.name)[outer].sum() > 0.5)
-
-
-def _widened(target: Target, posterior: Posterior, span: Span, widening: float) -> Span:
-    """The span with each end moved out, unless it is real: declared so, or nothing lies past it."""
-    extent = span.high - span.low
-    if extent == np.inf:
-        marginal = posterior.marginal(span.name)
-        extent = span.positions(marginal.at_shares(0.99).clip(marginal.values[1]))[0] - span.low
-    reach = 3.3 * np.log(widening) if span.spec.spacing == "log" else widening * extent
-    naturals = [] if span.has_step else span.positions(np.array([0.0, 1.0])).tolist()
-
-    def moved_out(end: End, position: float, sign: int) -> float:
-        if position == np.inf or span.spec.bounded in (True, end):
-            return position
-        ahead = [natural for natural in naturals if 0 < sign * (natural - position) < reach]
-        limits = [position, *sorted(ahead, reverse=sign < 0)]
-        beyond = np.array(limits) + sign * (1 if span.has_step else 1e-7 * extent)
-        closed = _impossible_at(target, posterior, Axis(span.name, span.values(beyond), span.spec))
-        return limits[int(closed.argmax())] if closed.any() else position + sign * float(reach)
-
-    return replace(span, low=moved_out("start", span.low, -1), high=moved_out("stop", span.high, 1))
-
-
-def _impossible_at(target: Target, posterior: Posterior, probe: Axis) -> Array:
-    """For each of the probe's values, whether typical values of the other axes all rule it out."""
-    names = posterior.grid.sizes.keys() - {probe.name}
-    shares = [0.01, 0.5, 0.99] if len(names) < 6 else [0.5]
-    typical = {name: np.unique(at_shares(posterior.along(name), *shares)) for name in names}
-    grid = posterior.grid.thinned(typical).replacing([Dimension((probe,))], lenient=True)
-    return np.asarray(target.posterior(grid).profile(probe.name) == -np.inf)
-
-
-def _causes(
-    moved: list[Change], declared: Mapping[str, Span], search: Search, reference: Posterior
-) -> Iterator[Finding]:
-    """Splits each change in two, at the answer that fine spacing gives within the declared ends.
-
-    From the run's answer to that one is due to the spacing. The rest is due to the ends.
+    From the run's answer to `between` is due to the spacing, and the rest to the ends.
     """
-    within = answer_of(quantities(search.target.model, _cut_back(reference, declared)))
     by_ends, by_spacing = [], []
     for change in moved:
-        inside, whole = within.get(change.of, (np.nan,))[0], abs(change.after - change.before)
+        inside, sd = between.get(change.of, (np.nan, np.nan))
+        if math.isnan(inside):
+            by_spacing.append(replace(change, after=inside, size=math.inf))
+            continue
+        whole = abs(change.after - change.before)
         enough = min(0.5, THRESHOLD / change.size) * whole  # Half, or what would warn by itself.
-        if np.isnan(inside) or abs(change.after - inside) >= enough:
+        if math.isnan(change.after) or abs(change.after - inside) >= enough:
             by_ends.append(change)
-        if abs(inside - change.before) > max(whole / 4, enough):
-            by_spacing.append(change)
-    if by_ends and (ends := _ends_at_fault(reference, declared)):
-        yield Finding("grid-limit", limit_message(headline(by_ends), ends, search, reference))
-    axes = [name for name, span in declared.items() if _has_fixed_points(span)]
-    if by_spacing and axes:
-        yield Finding("grid-coarse", coarse_message(headline(by_spacing), axes))
-
-
-def _cut_back(reference: Posterior, declared: Mapping[str, Span]) -> Posterior:
-    """The reference within the declared ends. A cell that straddles one counts in part."""
-    masks = []
-    for name, span in declared.items():
-        positions, half = span.positions(reference.grid.axes[name].values), span.has_step / 2
-        middles = (positions[1:] + positions[:-1]) / 2
-        edges = np.concatenate([positions[:1] - half, middles, positions[-1:] + half])
-        inside = np.diff(edges.clip(span.low - half, span.high + half)) / np.diff(edges)
-        masks.append(reference.grid.along(name, np.log(inside)))
-    return reference.reweighted(*masks)
-
-
-def _ends_at_fault(reference: Posterior, declared: Mapping[str, Span]) -> list[AxisEnd]:
-    """The ends past which lies the most, counting both mass and variance."""
-    beyond: dict[AxisEnd, float] = {}
-    for name, span in declared.items():
-        positions, mass = span.positions(reference.grid.axes[name].values), reference.along(name)
-        squares = (positions - mass @ positions) ** 2
-        shares = mass * (1 + squares / max(mass @ squares, 1e-300))
-        beyond[name, "start"] = shares[positions < span.low].sum()
-        beyond[name, "stop"] = shares[positions > span.high].sum()
-    enough = min(max(beyond.values()) / 5, THRESHOLD)
-    return [end for end, share in beyond.items() if share > enough]
+        gap = abs(inside - change.before)
+        if gap > (THRESHOLD * sd if math.isnan(whole) else max(whole / 4, enough)):
+            by_spacing.append(replace(change, after=inside, size=gap / sd))
+    return by_ends, by_spacing

@@ -1,103 +1,89 @@
 """Words the grid's warnings, each with an override that cures it."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import Literal, TypeAlias
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from bayesrun.inference.auto.search import Search
-from bayesrun.inference.auto.span import Span
-from bayesrun.inference.core import Posterior
-from bayesrun.inference.core.sums import at_shares
+from bayesrun.inference.checks.ends import AxisEnd, Space
+from bayesrun.inference.summaries.accuracy import TOLERANCES, Error
 from bayesrun.inference.summaries.changes import Change
+from bayesrun.inference.terms.prior import is_flat
+from bayesrun.inference.terms.target import Target
 from bayesrun.text import show
 
-End: TypeAlias = Literal["start", "stop"]
-AxisEnd: TypeAlias = tuple[str, End]
 
-
-def coarse_message(change: Change, axes: Iterable[str]) -> str:
+def coarse_message(change: Change, axes: Sequence[str], space: Space) -> str:
     before, after = change.numbers()
     cure = " ".join(f"space.{name}.points=auto" for name in axes)
+    stepped = [name for name in axes if space[name].step]
+    listed = f", or list the values of {stepped[0]} if no others can be" if stepped else ""
     return (
         f"The grid is too coarse: {change.of.words} is {before} here and {after} with more points. "
-        f"Use {cure}."
+        f"Use {cure}{listed}."
     )
 
 
-def unsettled_message(change: Change | None, axis: str) -> str:
-    symptom = "a few points hold nearly all the mass"
-    if change:
-        coarser, finer = change.numbers()
-        symptom = f"{change.of.words} is {finer} on it and {coarser} on half its points"
+def unsettled_message(error: Error) -> str:
+    name = error.quantity.name if error.quantity else ""
+    words = {
+        "mean": f"the mean of {name}",
+        "sd": f"the sd of {name}",
+        "quantile": f"the median or the interval of {name}",
+        "probability": f"a probability of {name}",
+        "log_evidence": "the log evidence",
+    }[error.measure]
+    unit = "" if error.measure in ("probability", "log_evidence") else " sd"
+    amount = f"{show(error.size, 2)}{unit}" if error.size < 1 else "any amount"
     return (
-        f"The largest grid that auto tries did not settle: {symptom}. Centre the covariates if "
-        "axes are strongly correlated, or give narrower ranges and more points yourself, as in "
-        f"space.{axis}.points=N."
+        f"The most points that auto tries were too few: {words} may be off by {amount}, where the "
+        f"aim is {TOLERANCES[error.measure]}. The posterior has a shape that is hard to follow, such "
+        "as many peaks or a funnel. Firmer priors or narrower ranges help, as may a sampler."
     )
 
 
 def limit_message(
-    change: Change, ends: Sequence[AxisEnd], search: Search, reference: Posterior
+    change: Change, ends: Mapping[AxisEnd, float], target: Target, is_endless: bool
 ) -> str:
-    """`reference` is the posterior on the widened spans."""
-    spans = {span.name: span for span in search.spans}
-    used = {name for rows in search.target.terms for name in rows.axes}
-    if unused := [name for name, _ in ends if name not in used]:
+    """`ends` gives how far the model lets each go. `is_endless` if no posterior exists that far."""
+    space = target.model.space
+    used = {name for rows in target.terms for name in rows.axes}
+    if is_endless and (unused := [name for name, _ in ends if name not in used]):
         return (
             f"No likelihood term uses {unused[0]}, so its answer is only its range and its prior. "
             f"Use it in a parameter, remove it, or set space.{unused[0]}.bounded=true."
         )
     places = " and ".join(
-        f"{name} {'below' if end == 'start' else 'above'} {show(getattr(spans[name].spec, end))}"
+        f"{name} {'below' if end == 'start' else 'above'} {show(getattr(space[name], end))}"
         for name, end in ends
     )
-    wider = " ".join(
-        f"space.{name}.{end}={_better_end(spans[name], end, reference)}" for name, end in ends
+    before, after = change.numbers()
+    said = (
+        f"The grid's edge affects the answer: {change.of.words} is {before} here and {after} on a "
+        f"wider range that allows {places}."
     )
-    if any(_never_falls_off(spans[name], end, reference) for name, end in ends):
-        wider = f"a prior that falls off faster (the data set no limit) with {wider}"
+    if is_endless:
+        return (
+            f"{said} The data set no limit, so the range decides: use {_bounded(list(ends), space)} "
+            "if it is real, or else a prior that falls off faster."
+        )
+    wider = " ".join(
+        f"space.{n}.{end}={_opened(n, limit, target)}" for (n, end), limit in ends.items()
+    )
+    if zeros := [(name, end) for name, end in ends if getattr(space[name], end) == 0]:
+        return f"{said} Use {_bounded(zeros, space)} if 0 is a real limit, or else {wider}."
+    are_real = "that limit is" if len(ends) == 1 else "those limits are"
+    return f"{said} Use {wider}, or {_bounded(list(ends), space)} if {are_real} real."
+
+
+def _bounded(ends: Sequence[AxisEnd], space: Space) -> str:
     bounds: dict[str, str] = {}
     for name, end in ends:
-        is_other_real = name in bounds or spans[name].spec.bounded
-        bounds[name] = "true" if is_other_real else end
-    bounded = " ".join(f"space.{name}.bounded={value}" for name, value in bounds.items())
-    before, after = change.numbers()
-    return (
-        f"The grid's edge affects the answer: {change.of.words} is {before} here and {after} on a "
-        f"wider range that allows {places}. Use {wider}, or {bounded} if "
-        f"{'that limit is' if len(ends) == 1 else 'those limits are'} real."
-    )
+        bounds[name] = "true" if name in bounds or space[name].bounded else end
+    return " ".join(f"space.{name}.bounded={value}" for name, value in bounds.items())
 
 
-def _better_end(span: Span, end: End, reference: Posterior) -> str:
-    if end == "stop":
-        is_probability = not span.has_step and math.isclose(span.value(span.high), 1)
-        return "1" if is_probability else "auto"
-    values = reference.grid.axes[span.name].values
-    faint, middle = at_shares(reference.along(span.name), 1e-7, 0.5)
-    low = float(values[max(int(faint) - 1, 0)])
-    if not span.has_step:
-        scale = low if span.spec.spacing == "log" else (values[max(int(middle), 1)] - low) / 4
-        unit = 10.0 ** math.floor(math.log10(scale))
-        low = max(math.floor(low / unit) * unit, span.value(span.low))
-    # Below the first possible value, a parameter may be out of its range.
-    first = int(np.argmax(reference.profile(span.name) > -np.inf))
-    if span.has_step and first:
-        low = max(low, span.value(span.positions(values)[first - 1] + 1))
-    elif first > 1:
-        low = max(low, float(values[first]))
-    return show(low, 15)
-
-
-def _never_falls_off(span: Span, end: End, reference: Posterior) -> bool:
-    """Whether the last doubling of the range added as much mass as the one before."""
-    declared = Span.declared(span.name, span.spec)
-    inner, outer = (declared.low, span.high) if end == "stop" else (declared.high, span.low)
-    if not 10 * (declared.high - declared.low) < abs(outer - inner) < np.inf:
-        return False
-    shares = (span.positions(reference.grid.axes[span.name].values) - inner) / (outer - inner)
-    mass = reference.along(span.name)
-    before, last = np.histogram(shares, [0.25, 0.5, 1.01], weights=mass)[0]
-    return bool(1e-3 < 0.9 * before < last < 3 * before)
+def _opened(name: str, limit: float, target: Target) -> str:
+    """A declared grid cannot start on a pole of its prior, nor at 0 on a log scale."""
+    is_plain = all(is_flat(prior) for prior in target.priors if name in prior.axes)
+    spec = target.model.space[name]
+    can_reach = spec.size is None or limit != 0 or (is_plain and spec.spacing == "linear")
+    return show(limit) if math.isfinite(limit) and can_reach else "auto"

@@ -4,7 +4,7 @@ After Kallioinen, Paananen, Bürkner and Vehtari (2024), "Detecting and diagnosi
 likelihood sensitivity with power-scaling". On a grid the nudged posterior is exact.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -28,18 +28,25 @@ _CELLS, _FEWEST_VALUES = 50_000, 24
 """Enough to measure a change of THRESHOLD."""
 
 
-def check_prior(target: Target, posterior: Posterior) -> list[Finding]:
+def check_prior(target: Target, posterior: Posterior, left_out: Collection[str]) -> list[Finding]:
+    """`left_out` are the quantities whose moments are not to be compared."""
     if conflict := _ruled_out(target, posterior):
         return [Finding("prior-sensitive", conflict)]
+    if any(
+        len(dimension) > _CELLS / 4
+        for dimension in posterior.grid.dimensions
+        if dimension.replicates is not None
+    ):
+        posterior = posterior.replicates[0]
     model, grid, kept = target.model, posterior.grid, _few_cells(target, posterior)
     densities = [factor.thinned(grid, kept) for factor in target.prior(grid)]
     posterior = posterior.thinned(kept)
-    answer = answer_of(quantities(model, posterior))
+    answer = answer_of(quantities(model, posterior, is_rough=True), left_out)
     found: dict[str, list[tuple[Change, str]]] = {}
     for prior, density in zip(model.priors, densities, strict=True):
         for how, nudge in _nudges(prior, posterior.grid, density.logs):
-            nudged = answer_of(quantities(model, posterior.reweighted(nudge)))
-            if moved := [change for change in changes(nudged, answer) if change.size > THRESHOLD]:
+            nudged = answer_of(quantities(model, posterior.reweighted(nudge), is_rough=True))
+            if moved := [c for c in changes(nudged, answer) if THRESHOLD < c.size < np.inf]:
                 found.setdefault(prior.key, []).append((headline(moved), how))
     findings = []
     for key, candidates in found.items():
@@ -64,11 +71,13 @@ def _ruled_out(target: Target, posterior: Posterior) -> str | None:
     log_ratio = (profile(grid, likelihood) - profile(grid, likelihood + allowed)).item()
     if log_ratio < np.log(_RULED_OUT):
         return None
+    at_best = (factor.thinned(grid, best).logs.item() for factor in prior)
+    key = next(spec.key for spec, log in zip(target.priors, at_best, strict=True) if log == -np.inf)
     cell = ", ".join(f"{name} = {show(value)}" for name, value in posterior.ml.hypothesis().items())
     return (
         f"The prior decides the answer: it rules out {cell}, which fits "
         f"the data 10^{log_ratio / np.log(10):.0f} times better than anything it allows. "
-        "Unless that is impossible, choose a prior that covers it, such as prior=uniform."
+        f"Unless that is impossible, choose a prior that covers it, such as {key}=uniform."
     )
 
 
@@ -82,16 +91,15 @@ def _nudges(prior: PriorSpec, grid: Grid, density: Array) -> Iterator[tuple[str,
         return
     for name in prior.axes:
         spec, x = grid.axes[name].spec, grid.scope.values[name]
-        if spec.labels or spec.size == 1:
+        if spec.labels or spec.size == 1 or spec.low == -np.inf:
             continue
-        if spec.stop == "auto":
+        if spec.high == np.inf:
             # An open axis has no far end to tilt towards, so the tilt is a power of the distance.
-            distance = x - min(spec.start or 0, 0) + (spec.step or 0)
+            distance = x - min(spec.low, 0) + (spec.step or 0)
             nudge = np.where(distance > 0, -0.2 * np.log(distance), 0)
             yield f"the flat prior on {name} falls off as {name}^-0.2", nudge
             continue
-        ends = np.array(spec.values or [spec.start, spec.stop], dtype=float)
-        slope = np.log(_TILT) * (x - ends.min()) / np.ptp(ends)
+        slope = np.log(_TILT) * (x - spec.low) / (spec.high - spec.low)
         for end, sign in (("low", -1), ("high", 1)):
             tilt = f"to weigh its {end} end {_TILT} times the other"
             yield f"the flat prior on {name} is tilted {tilt}", sign * slope
@@ -102,7 +110,7 @@ def _few_cells(target: Target, posterior: Posterior) -> dict[str, Array]:
     grid, kept = posterior.grid, {}
     if target.cells(grid) <= _CELLS:
         return {}
-    for dimension in (d for d in grid.dimensions if not d.axes[0].labels):
+    for dimension in (d for d in grid.dimensions if len(d.axes) == 1 and not d.axes[0].labels):
         mass = posterior.along(dimension.name)
         alive = mass > (1e-9 * mass.max() if dimension.outermost is None else 0)
         kept[dimension.name] = range(alive.argmax(), len(alive) - alive[::-1].argmax())

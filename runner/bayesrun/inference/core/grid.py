@@ -1,7 +1,7 @@
 """The hypotheses: a product of dimensions, each of which carries one or more axes."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
@@ -9,8 +9,9 @@ import numpy as np
 
 from bayesrun.arrays import Array, Arrays, Scope
 from bayesrun.errors import BayesrunError
+from bayesrun.inference.core.lattice import REPLICATES
+from bayesrun.model.axis import AxisSpec
 from bayesrun.model.model import Model
-from bayesrun.model.sections import AxisSpec
 from bayesrun.plugin.fields import to_number
 from bayesrun.text import show
 
@@ -31,11 +32,16 @@ class Axis:
     def continuous(self) -> bool:
         return self.spec.points is not None
 
+    @property
+    def is_chosen(self) -> bool:
+        """Whether its values are left to `auto`."""
+        return self.spec.size is None
+
     def shown(self, index: int) -> float | str:
         return self.labels[index] if self.labels else to_number(self.values[index])
 
     def take(self, indices: Array) -> "Axis":
-        labels = tuple(self.labels[i] for i in indices) if self.labels else ()
+        labels = tuple(np.array(self.labels, dtype=object)[indices]) if self.labels else ()
         positions = None if self.positions is None else self.positions[indices]
         return Axis(self.name, self.values[indices], self.spec, labels, positions)
 
@@ -48,7 +54,9 @@ class Dimension:
     volumes: Array | None = None
     """How much of the space each cell stands for. None where all stand for the same."""
     outermost: Array | None = None
-    """Where the space has no limit, a mask of the cells that lie furthest out."""
+    """A mask of the cells that lie furthest out, or nearest to a bound, where `auto` stopped."""
+    replicates: Array | None = None
+    """For `auto`, each cell's number among several complete sets of cells. -1 is in all of them."""
 
     def __len__(self) -> int:
         return len(self.axes[0].values)
@@ -57,13 +65,27 @@ class Dimension:
     def name(self) -> str:
         return ", ".join(axis.name for axis in self.axes)
 
+    def take(self, indices: Array) -> "Dimension":
+        notes = self.volumes, self.outermost, self.replicates
+        axes = tuple(axis.take(indices) for axis in self.axes)
+        return Dimension(axes, *(None if note is None else note[indices] for note in notes))
+
+    def replicate(self, number: int) -> tuple[Array, "Dimension"]:
+        """The cells of one replicate, and their dimension, in which they stand for all."""
+        assert self.replicates is not None
+        part = self.take(
+            cells := np.flatnonzero((self.replicates == number) | (self.replicates < 0))
+        )
+        shares = np.where(part.replicates == number, float(REPLICATES), 1)
+        volumes = shares if part.volumes is None else shares * part.volumes
+        return cells, replace(part, volumes=volumes, replicates=None)
+
     def thinned(self, indices: Array) -> "Dimension":
         """Only these cells, each now standing for its dropped neighbours too."""
         volumes = None if self.volumes is None else self.volumes[indices]
         if not self.axes[0].spec.values and (np.diff(indices) > 1).any():
             volumes = np.gradient(indices) * (1 if volumes is None else volumes)
-        outermost = None if self.outermost is None else self.outermost[indices]
-        return Dimension(tuple(axis.take(indices) for axis in self.axes), volumes, outermost)
+        return replace(self.take(indices), volumes=volumes, replicates=None)
 
 
 @dataclass(frozen=True)
@@ -135,8 +157,10 @@ class Grid:
         )
 
     def replacing(self, dimensions: Iterable[Dimension], *, lenient: bool | None = None) -> "Grid":
-        changed = {dimension.name: dimension for dimension in dimensions}
-        kept = tuple(changed.get(dimension.name, dimension) for dimension in self.dimensions)
+        """Each new dimension takes the place of those that carried its axes."""
+        changed = {axis.name: dimension for dimension in dimensions for axis in dimension.axes}
+        placed = (changed.get(old.axes[0].name, old) for old in self.dimensions)
+        kept = tuple({dimension.name: dimension for dimension in placed}.values())
         return Grid(kept, self.constants, self.lenient if lenient is None else lenient)
 
     def thinned(self, indices: Arrays) -> "Grid":
@@ -164,15 +188,15 @@ def as_decimals(values: Array, largest: float) -> Array:
     return np.round(values, decimals, out=values) if 0 <= decimals <= 22 else values
 
 
-def declared_grid(model: Model) -> Grid:
-    """A dimension for each axis. One that is left to `auto` holds only its start."""
+def declared_grid(model: Model, space: Mapping[str, AxisSpec] | None = None) -> Grid:
+    """A dimension for each axis. One that is left to `auto` holds a single value for now."""
     dimensions = []
-    for name, spec in model.space.items():
+    for name, spec in (space or model.space).items():
         volumes = None
         if spec.labels:
             values = np.array([model.vocabulary.code(label) for label in spec.labels], dtype=float)
         elif spec.size is None or spec.values is not None:
-            values = np.array(spec.values or [spec.start], dtype=float)
+            values = np.array(spec.values or [spec.origin], dtype=float)
         else:
             values = _range_values(name, spec, spec.size)
             volumes = values if spec.spacing == "log" else None
@@ -183,7 +207,7 @@ def declared_grid(model: Model) -> Grid:
 
 
 def _range_values(name: str, spec: AxisSpec, size: int) -> Array:
-    start, stop = float(spec.start or 0), float(spec.stop or 0)
+    start, stop = float(spec.low), float(spec.high)
     values: Array
     if spec.spacing == "log":
         values = np.geomspace(start, stop, size)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from bayesrun.arrays import Array
 from bayesrun.inference.core.sums import at_shares, first_to_reach, less_rounding
 
+_SMOOTHED_SDS, _SMOOTHED_POINTS, _SMOOTHING = 3.5, 175, 4
 _UNDEFINED_MASS = 1e-7
 """A quantity that is undefined with more probability than this has no quantiles."""
 
@@ -33,7 +35,9 @@ class Marginal:
         values = values[order]
         slack = np.minimum(1e-12 * np.abs(values[1:]), 1e-3)
         starts = np.flatnonzero(np.concatenate([[True], np.diff(values) > slack]))
-        return cls(values[starts], np.add.reduceat(mass[order], starts))
+        if len(starts) == len(values):
+            return cls(values, mass[..., order])
+        return cls(values[starts], np.add.reduceat(mass[..., order], starts, -1))
 
     @property
     def heights(self) -> Array:
@@ -54,6 +58,30 @@ class Marginal:
             return self
         starts = np.arange(0, len(self.values), -(-len(self.values) // most))
         return Marginal(self.values[starts], np.add.reduceat(self.probabilities, starts))
+
+    def smoothed(self) -> "Marginal":
+        """A smooth density, from the uneven weights of scattered points.
+
+        The gaps between quantiles at even steps of the probit are averaged with their neighbours'.
+        That leaves a normal as it is, and adapts by itself to skew, bounds and several peaks.
+        """
+        probits = np.linspace(-_SMOOTHED_SDS, _SMOOTHED_SDS, _SMOOTHED_POINTS + 1)
+        levels = scipy.special.ndtr(probits)
+        edges = replace(self, interpolated=True).quantiles(*levels)
+        gaps = np.diff(edges)
+        if not (gaps > 0).all():
+            return self
+        kernel = np.exp(-0.5 * (np.arange(-12, 13) / _SMOOTHING) ** 2)
+        logs = np.pad(np.log(gaps), 12, "reflect", reflect_type="odd")
+        widths = np.exp(np.convolve(logs, kernel / kernel.sum(), "valid"))
+        # A gap that spans the valley between two peaks stays as wide as it is.
+        widths = np.where(gaps > 3 * widths, gaps, widths)
+        return Marginal(edges[:-1] + gaps / 2, np.diff(levels) / np.ptp(levels), widths, True)
+
+    def cdf(self, values: Array) -> Array:
+        return np.append(0, np.cumsum(self.probabilities))[
+            np.searchsorted(self.values, values, "right")
+        ]
 
     def at_shares(self, *shares: float) -> Array:
         return np.take(self.values, at_shares(self.probabilities, *shares))

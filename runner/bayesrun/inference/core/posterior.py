@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from bayesrun.arrays import Array, Arrays, Scope
-from bayesrun.inference.core import factor
+from bayesrun.inference.core import draws, factor
 from bayesrun.inference.core.blocks import BLOCK, Tile, cut, map_tiles, tiles
 from bayesrun.inference.core.factor import Factor, merge
 from bayesrun.inference.core.grid import Grid
+from bayesrun.inference.core.lattice import REPLICATES, lattice, replicates_of
 from bayesrun.inference.core.marginal import Marginal
 from bayesrun.inference.core.peak import Peak
 from bayesrun.inference.core.sums import at_shares, weighted_sum
+from bayesrun.model.table_sizes import largest_table
 
 HUGE = 6_000_000
 """A factor of more cells is overwritten in place of being copied. No result depends on that."""
@@ -52,6 +55,7 @@ class Posterior:
         self._profiles = self._release_density() if self._overwrites else {}
         self._factors = merge([*self._density, *factor.volumes(grid)], in_place=self._overwrites)
         self._table: Array | None = None
+        self._samples: dict[tuple[object, ...], Posterior] = {}
         self._marginals: dict[frozenset[str], Array] = {}
         if len(self._factors) == 1:
             self._table, total = _normalise(self._factors[0].logs, grid, in_place=self._overwrites)
@@ -112,10 +116,12 @@ class Posterior:
 
     def marginal(self, name: str) -> Marginal:
         axis, dimension = self.grid.axes[name], self.grid.dimension_of[name]
+        interpolated = axis.is_chosen and axis.continuous
         if len(dimension.axes) > 1:
-            return Marginal.pooled(axis.values, self.along(name))
-        is_chosen = axis.spec.points == "auto"
-        found = Marginal(axis.values, self.along(name), dimension.volumes, is_chosen)
+            return replace(
+                Marginal.pooled(axis.values, self.along(name)), interpolated=interpolated
+            )
+        found = Marginal(axis.values, self.along(name), dimension.volumes, interpolated)
         return (
             found.part(np.argsort(axis.values)) if axis.spec.values and not axis.labels else found
         )
@@ -144,10 +150,46 @@ class Posterior:
         ]
         return np.asarray(np.sum(parts, 0))
 
-    def draw(self, shares: Array) -> Scope:
-        """Hypotheses by inverse transform sampling, from numbers between 0 and 1."""
+    def draw(self, rng: np.random.Generator, count: int) -> Scope:
+        """Random hypotheses, by inverse transform sampling."""
+        if any(axis.is_chosen for axis in self.grid.axes.values()):
+            cube = {name: rng.random(count) for name in self.grid.sizes}
+            drawn, _ = draws.draw(
+                self.grid, self._factors, self.probabilities, cube, is_weighted=False
+            )
+            return Grid((drawn,), self.grid.constants).scope
         table = self.probabilities(self.grid.axes)
-        return self.grid.scope_at(table.shape, at_shares(table.reshape(-1), shares))
+        return self.grid.scope_at(table.shape, at_shares(table.reshape(-1), rng.random(count)))
+
+    def cells_needed(self, axes: Collection[str]) -> int:
+        """The size of the largest table formed on the way to these axes' probabilities."""
+        tables = [each.dimensions for each in self._factors]
+        return largest_table(tables, self.grid.sizes, self.grid.spanned_by(axes))[0]
+
+    def sample(self, axes: Collection[str], count: int) -> "Posterior":
+        """The same over these axes, but on one dimension of evenly spread, weighted draws."""
+        names = draws.dimensions_to_draw(self.grid, self._factors, axes)
+        if (key := (count, *names)) not in self._samples:
+            cube = dict(zip(names, lattice(count, len(names)), strict=True))
+            drawn, logs = draws.draw(
+                self.grid, self._factors, self.probabilities, cube, is_weighted=True
+            )
+            drawn = replace(drawn, replicates=replicates_of(len(logs)))
+            grid = Grid((drawn,), self.grid.constants, self.grid.lenient)
+            self._samples[key] = Posterior(grid, [Factor.on(grid, logs)])
+        return self._samples[key]
+
+    @cached_property
+    def replicates(self) -> list["Posterior"]:
+        """The same on each of several independent sets of cells. Empty if its sums are exact."""
+        chosen = [d for d in self.grid.dimensions if d.replicates is not None]
+        return [self.replicate(number) for number in range(REPLICATES if chosen else 0)]
+
+    def replicate(self, number: int) -> "Posterior":
+        chosen = [d for d in self.grid.dimensions if d.replicates is not None]
+        parts = {dimension.name: dimension.replicate(number) for dimension in chosen}
+        grid = self.grid.replacing(part for _, part in parts.values())
+        return self.thinned({name: cells for name, (cells, _) in parts.items()}, grid)
 
     def profile(self, name: str) -> Array:
         """The highest log density at each cell of one dimension, up to a constant."""

@@ -11,6 +11,7 @@ from bayesrun.inference.core import Grid, Posterior
 from bayesrun.inference.core.sums import NEGLIGIBLE, at_shares
 from bayesrun.inference.prediction.predictive import Conditional, Predictive
 from bayesrun.inference.terms.rows import TermRows
+from bayesrun.inference.terms.target import Target
 from bayesrun.model.model import Model
 from bayesrun.plugin.binding import OnFault
 from bayesrun.plugin.contract import RowContext
@@ -51,16 +52,20 @@ def rule_weights(model: Model, posterior: Posterior, rule: str, axes: Collection
 
 
 def predict_by_rule(
-    model: Model, posterior: Posterior, terms: Sequence[TermRows], columns: Arrays
+    posterior: Posterior, target: Target, rules: Sequence[str] = RULES
 ) -> dict[str, Predictive]:
-    """Empty if these columns do not allow a prediction."""
-    if not (terms := predicting_terms(terms, columns)):
+    """Empty if the next row's columns do not allow a prediction."""
+    if not (terms := predicting_terms(target.terms, columns := target.next_row)):
         return {}
-    tables = {r: [rule_weights(model, posterior, r, rows.axes) for rows in terms] for r in RULES}
-    mix = partial(mixture, posterior.grid, terms, columns=columns, most_cells=_MOST_CELLS)
-    found = {rule: mix(tables[rule], is_given=True) for rule in ("bayes", "map")}
-    is_same = all(map(np.array_equal, tables["ml"], tables["map"]))
-    found["ml"] = found["map"] if is_same else mix(tables["ml"], is_given=True)
+    tables = {r: [rule_weights(target.model, posterior, r, t.axes) for t in terms] for r in rules}
+    found: dict[str, Predictive] = {}
+    for rule in rules:
+        if rule == "ml" and all(map(np.array_equal, tables["ml"], tables["map"])):
+            found[rule] = found["map"]
+        else:
+            found[rule] = mixture(
+                posterior.grid, terms, tables[rule], columns, _MOST_CELLS, is_given=True
+            )
     return found if found["bayes"].is_a_distribution else {}
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from bayesrun.arrays import Array, Scope
 from bayesrun.inference.core.sums import at_shares, less_rounding, weighted_sum
 from bayesrun.inference.prediction.quantile_search import invert_cdf
+from bayesrun.inference.summaries.summary import rounded
 from bayesrun.inference.terms.rows import TermRows
 from bayesrun.plugin import tails
 from bayesrun.plugin.binding import OnFault, bind
@@ -140,6 +141,16 @@ class Predictive:
         return invert_cdf(
             self.cdf, less_rounding(levels, 10_000), guess, width or 1.0, self.is_discrete
         )
+
+    def summary(self, level: float) -> dict[str, float | list[float]]:
+        """Of a single row: its means and, if it has one, its interval."""
+        means = {key: float(mean) for key, mean in self.means.items()}
+        if not self.has_cdf:
+            return {**means}
+        ends = self.interval(level)
+        # The search is good to 11 digits, but a narrow interval needs more to show any width.
+        is_narrow = np.ptp(ends) < 1e-3 * np.abs(ends).max()
+        return {**means, "interval": [rounded(end, 15 if is_narrow else 11) for end in ends]}
 
     def interval_of_mean(self, key: str, level: float) -> Array:
         """The same for one of `means`, over the hypotheses."""

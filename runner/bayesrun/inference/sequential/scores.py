@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import itemgetter
 from typing import Any, TypeAlias
 
@@ -11,14 +12,18 @@ import numpy as np
 from bayesrun import limits
 from bayesrun.arrays import Array, Arrays, log_sum, map_arrays
 from bayesrun.errors import BayesrunError
-from bayesrun.inference.core import Factor, Grid, Posterior, volumes
+from bayesrun.inference.auto.choose import find_layouts
+from bayesrun.inference.core import Factor, Posterior, volumes
 from bayesrun.inference.core.blocks import in_parallel
-from bayesrun.inference.prediction.next_row import RULES, rule_weights
+from bayesrun.inference.core.grid import declared_grid
+from bayesrun.inference.prediction.next_row import rule_weights
 from bayesrun.inference.prediction.predictive import Conditional, Predictive
 from bayesrun.inference.sequential.simulate import Histories, Simulator
+from bayesrun.inference.sequential.stages import Stages, stages
 from bayesrun.inference.terms.likelihood import TermLikelihood
 from bayesrun.inference.terms.rows import Batch, TermRows, observed_values
 from bayesrun.inference.terms.target import Target
+from bayesrun.model.model import Model
 from bayesrun.plugin.contract import RowContext
 
 _CHUNK = 2**18
@@ -37,28 +42,39 @@ class Scores:
     """By score and rule: each draw's mean over histories where finite, and its standard error."""
 
 
-def score(target: Target, grid: Grid, simulator: Simulator) -> Scores:
-    spec = simulator.spec
-    if (work := spec.n * spec.histories * math.prod(grid.sizes.values())) > limits.SCORED_CELLS:
-        raise BayesrunError(
-            f"observations.simulate: n x histories x cells is {work:,}, over the limit of "
-            f"{limits.SCORED_CELLS:,}. Lower one of them."
-        )
-    scorer, batches = _Scorer(target, grid), range(len(simulator.batch_sizes))
-    totals = _added(in_parallel(lambda i: _added(scorer.tallies(simulator.draw(i))), batches))
-    scores = Scores({rule: {} for rule in RULES}, {}, {})
+def score(target: Target, simulator: Simulator) -> Scores | None:
+    """None if there are too many `auto` axes for one set of points to cover."""
+    spec, model = simulator.spec, target.model
+    batches = range(len(simulator.batch_sizes))
+    if not model.chosen_axes:
+        scorer = _Scorer(target, Stages(declared_grid(model)))
+        totals = _added(in_parallel(lambda i: _added(scorer.tallies(simulator.draw(i))), batches))
+    elif len(model.chosen_axes) <= limits.CONNECTED_AXES:
+        drawn = map(simulator.draw, batches)
+        histories = [each.part(slice(i, i + 1)) for each in drawn for i in range(each.count)]
+        totals = _added(in_parallel(partial(_tally_on_own_grid, model, simulator), histories))
+    else:
+        return None
+    scores = Scores({}, {}, {})
     for (kind, name), total in totals.items():
         if kind == "coverage":
             scores.coverage[name] = total / spec.histories
         elif kind == "impossible":
-            scores.by_rule[name][kind] = total / spec.histories
+            scores.by_rule.setdefault(name, {})[kind] = total / spec.histories
         else:
-            count, losses, squares = total
-            is_finite = count.min() == spec.histories
-            scores.by_rule[name][kind] = losses.sum() / count.sum() if is_finite else math.inf
+            scored, count, losses, squares = total
+            mean = losses.sum() / count.sum() if (count == scored).all() else math.inf
+            scores.by_rule.setdefault(name, {})[kind] = mean
             variance = np.maximum(squares / count - (losses / count) ** 2, 0)
             scores.curves.setdefault(kind, {})[name] = losses / count, np.sqrt(variance / count)
     return scores
+
+
+def _tally_on_own_grid(model: Model, simulator: Simulator, history: Histories) -> _Tally:
+    """With `auto`, each history needs hypotheses of its own."""
+    target = Target.of(model, simulator.data_of(history))
+    final = find_layouts(target, declared_grid(model), {}, [model.chosen_axes], with_best=True)
+    return _added(_Scorer(target, stages(target, final)).tallies(history))
 
 
 def _added(tallies: Iterable[_Tally]) -> _Tally:
@@ -71,9 +87,19 @@ def _added(tallies: Iterable[_Tally]) -> _Tally:
 class _Scorer:
     """Its arrays have the shape (draws, histories, *grid)."""
 
-    def __init__(self, target: Target, grid: Grid) -> None:
+    def __init__(self, target: Target, staged: Stages) -> None:
+        grid, spec = staged.grid, target.model.simulation
         self._model, self._terms, self._grid = target.model, target.terms, grid
-        self._prior, self._shape = target.prior(grid), grid.shape_of(grid.axes)
+        self._staged, self._shape = staged, grid.shape_of(grid.axes)
+        if (
+            spec
+            and (work := spec.n * spec.histories * math.prod(self._shape)) > limits.SCORED_CELLS
+        ):
+            raise BayesrunError(
+                f"observations.simulate: n x histories x cells is {work:,}, over the limit of "
+                f"{limits.SCORED_CELLS:,}. Lower one of them."
+            )
+        self._prior = target.prior(grid)
         observed = {rows.observes for rows in target.terms}
         has_labels = len(observed) == 1 and all(t.term.family.outcomes() for t in target.terms)
         self._label_column = target.terms[0].term.observed[0].name if has_labels else None
@@ -89,24 +115,29 @@ class _Scorer:
         grid, so_far = self._grid, np.zeros((histories.count, *self._shape))
         batches = [self._batch(rows, histories.columns) for rows in self._terms]
         losses: dict[tuple[str, str], list[Array]] = {}
+        is_scored = np.tile(np.arange(draws)[:, None] >= self._staged.first, histories.count)
         for start in range(0, draws, draws_at_once):
             part = slice(start, min(start + draws_at_once, draws))
             parts = [batch.map(itemgetter(part)) for batch in batches]
             pairs = zip(self._terms, parts, strict=True)
             logs = self._empty(part.stop - start, histories.count)
             logs[...] = sum(TermLikelihood(rows, grid).by_row(batch) for rows, batch in pairs)
+            if grid.lenient:
+                logs[~(logs < np.inf)] = -np.inf
             before = np.empty_like(logs)
             before[0], before[1:] = so_far, logs[:-1]
             so_far = np.cumsum(before, axis=0, out=before)[-1] + logs[-1]
-            for key, loss in self._losses(before, logs, parts):
+            posterior = Posterior(grid, self._prior, [Factor.on(grid, before)])
+            is_scored[part] &= self._staged.is_resolved(posterior)
+            for key, loss in self._losses(posterior, before, logs, parts):
                 losses.setdefault(key, []).append(loss)
         tally: _Tally = {}
         for (kind, rule), pieces in losses.items():
-            is_finite = np.isfinite(loss := np.concatenate(pieces))
+            is_finite = np.isfinite(loss := np.concatenate(pieces)) & is_scored
             if kind == "log_loss":
-                tally["impossible", rule] = int((~is_finite).any(0).sum())
+                tally["impossible", rule] = int((is_scored & ~is_finite).any(0).sum())
             loss[~is_finite] = 0
-            tally[kind, rule] = np.array([is_finite.sum(1), loss.sum(1), (loss**2).sum(1)])
+            tally[kind, rule] = np.sum([is_scored, is_finite, loss, loss**2], -1)
         final = Posterior(grid, self._prior, [Factor.on(grid, so_far)])
         return tally | {("coverage", n): self._covered(final, n, histories) for n in grid.axes}
 
@@ -127,15 +158,14 @@ class _Scorer:
         return batch.map(self._grid.per_row)
 
     def _losses(
-        self, before: Array, logs: Array, batches: list[Batch]
+        self, posterior: Posterior, before: Array, logs: Array, batches: list[Batch]
     ) -> Iterator[tuple[tuple[str, str], Array]]:
         """`logs` is the log likelihood of each draw, and `before` that of all the earlier ones."""
         grid, over = self._grid, self._grid.all_places
-        posterior = Posterior(grid, self._prior, [Factor.on(grid, before)])
         scope, chances = grid.scope.with_values(batches[0].columns), np.exp(logs)
         pairs = zip(self._terms, batches, strict=True)
         given = [Conditional.of(rows, scope, RowContext(batch.memory)) for rows, batch in pairs]
-        for rule in RULES:
+        for rule in self._staged.rules:
             weights = rule_weights(self._model, posterior, rule, grid.axes)
             predictive = Predictive(given, [weights] * len(given), over)
             total = (

@@ -4,8 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesrun import limits
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import BayesrunError, suggest
+from bayesrun.inference.auto.choose import plain_posterior
+from bayesrun.inference.auto.existence import NoPosteriorError
 from bayesrun.inference.core import Grid
 from bayesrun.inference.terms.target import Target
 from bayesrun.model.data import Data
@@ -37,17 +40,23 @@ class Simulator:
 
     def __init__(self, model: Model, spec: Simulation, given: Data, grid: Grid) -> None:
         self._model, self.spec, self._given, self._grid = model, spec, given, grid
-        if (spec.histories > 1 or spec.truth == "prior") and model.chosen_axes:
+        if spec.histories > limits.AUTO_HISTORIES and model.chosen_axes:
             raise BayesrunError(
-                "observations.simulate: truth: prior and several histories need one grid for all. "
-                "Give numbers in place of auto."
+                f"observations.simulate: with auto, the limit is {limits.AUTO_HISTORIES:,} "
+                "histories, as each needs its own grid. Give numbers in place of auto."
             )
         if given.withheld:
             raise BayesrunError("observations.simulate.given: a value is empty. Give every one.")
         self._truth = None if spec.truth == "prior" else self._fixed_truth()
         if self._truth is None:
-            can_be_true = np.log(self._can_be_true(), dtype=float)
-            self._prior = Target(model).posterior(grid).reweighted(can_be_true)
+            try:
+                prior = plain_posterior(Target.of(model), grid)
+            except NoPosteriorError:
+                raise BayesrunError(
+                    "observations.simulate.truth: no truth can be drawn from an improper prior. "
+                    "Give every axis a proper prior or a finite range."
+                ) from None
+            self._prior = prior.reweighted(np.log(self._can_be_true(prior.grid), dtype=float))
             if not self._prior.is_possible:
                 raise BayesrunError(
                     "observations.simulate.truth: no hypothesis that the prior allows can produce "
@@ -57,11 +66,11 @@ class Simulator:
         others = self.spec.histories - 1
         self.batch_sizes = [1] + [min(size, others - start) for start in range(0, others, size)]
 
-    def _can_be_true(self) -> Array:
+    def _can_be_true(self, grid: Grid) -> Array:
         """False for cells that can produce no data, such as an sd of 0."""
         first_row = {name: np.asarray(values[0]) for name, values in self._given.columns.items()}
-        scope = self._grid.scope.with_values(first_row)
-        possible = np.ones(self._grid.shape_of(()), dtype=bool)
+        scope = grid.scope.with_values(first_row)
+        possible = np.ones(grid.shape_of(()), dtype=bool)
         for term in self._model.terms:
             where = term.options.where
             if term.parameter_names.union(where.names if where else ()) <= scope.values.keys():
@@ -97,7 +106,7 @@ class Simulator:
 
     def draw(self, batch: int) -> Histories:
         rng, count = np.random.default_rng([self.spec.seed, batch]), self.batch_sizes[batch]
-        truth = self._truth or self._prior.draw(rng.random(count))
+        truth = self._truth or self._prior.draw(rng, count)
         given = {name: values[:, None] for name, values in self._given.columns.items()}
         drawn: dict[str, Array] = {}
         for term in self._model.terms:
@@ -148,16 +157,18 @@ class Simulator:
             column = drawn.setdefault(str(target.name), np.full(shape, np.nan))
             column[rows] = np.where(applies, values, column[rows])
 
+    def data_of(self, histories: Histories) -> Data:
+        """The rows of the first of these."""
+        columns = {name: values[:, 0] for name, values in histories.columns.items()}
+        return replace(
+            self._given, columns=columns, place=lambda row, _: f"simulated draw {row + 1}"
+        )
+
     def first_history(self) -> tuple[Data, dict[str, float | str]]:
         """Its rows, and its truth."""
         first, labels = self.draw(0), self._model.vocabulary.labels
-        data = replace(
-            self._given,
-            columns={name: values[:, 0] for name, values in first.columns.items()},
-            place=lambda row, _: f"simulated draw {row + 1}",
-        )
         values = {axis: first.truth.values[axis].item() for axis in self._grid.axes}
-        return data, {
+        return self.data_of(first), {
             n: labels[int(v)] if self._grid.axes[n].labels else to_number(v)
             for n, v in values.items()
         }

@@ -1,17 +1,19 @@
 """How the posterior and the predictions change as the rows arrive."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from bayesrun.arrays import Array, map_arrays
+from bayesrun.inference.auto.layout import Layout
 from bayesrun.inference.core import Factor, Grid, Posterior
 from bayesrun.inference.core.blocks import in_parallel
 from bayesrun.inference.core.sums import spread, weighted_sum
 from bayesrun.inference.prediction.next_row import rule_weights
 from bayesrun.inference.prediction.predictive import Conditional, Predictive
+from bayesrun.inference.sequential.stages import Stages, stages
 from bayesrun.inference.terms.likelihood import TermLikelihood
 from bayesrun.inference.terms.rows import TermRows
 from bayesrun.inference.terms.target import Target
@@ -29,16 +31,35 @@ _CHUNK = 2**17
 
 
 def trace(
-    target: Target, final: Posterior, predictions: Mapping[str, Predictive]
+    target: Target,
+    final: Posterior,
+    layouts: Sequence[Layout],
+    predictions: Mapping[str, Predictive],
 ) -> dict[str, Array]:
-    grid, model, data = final.grid, target.model, target.terms[0].data
-    if target.cells(grid) > MOST_CELLS:
-        first, last = _axis_columns(Target(model).posterior(grid)), _axis_columns(final)
-        last |= _prediction_columns(predictions)
+    model, data = target.model, target.terms[0].data
+    centres = {
+        name: value for name, value in final.map.hypothesis().items() if not isinstance(value, str)
+    }
+    last = _axis_columns(final, centres) | _prediction_columns(predictions)
+    staged = stages(target, layouts) if layouts else Stages(final.grid)
+    if target.cells(staged.grid) > MOST_CELLS:
+        first = {} if layouts else _axis_columns(Target.of(model).posterior(final.grid), centres)
         ends = {name: np.array([first.get(name, np.nan), value]) for name, value in last.items()}
         steps = np.unique([0, data.rows])
         return {"step": steps} | {name: values[-len(steps) :] for name, values in ends.items()}
+    columns = _by_step(target, staged, predictions, centres)
+    for name, value in last.items() if layouts else ():
+        columns.setdefault(name, np.full(len(columns["step"]), np.nan))[-1] = value
+    return columns
 
+
+def _by_step(
+    target: Target,
+    staged: Stages,
+    predictions: Mapping[str, Predictive],
+    centres: Mapping[str, float],
+) -> dict[str, Array]:
+    grid, model, data = staged.grid, target.model, target.terms[0].data
     terms = predictions["bayes"].terms if predictions else []
     steps = _affordable_steps(target, grid, len(predictions["bayes"].means) if terms else 1)
     prior = target.prior(grid)
@@ -54,29 +75,30 @@ def trace(
         posterior = Posterior(grid, prior, [Factor.on(grid, totals[part]) for totals in running])
         given = [conditional(rows, steps[part]) for rows in terms]
         by_rule = {}
-        for rule in predictions:
+        for rule in staged.rules if predictions else ():
             weights = [rule_weights(model, posterior, rule, rows.axes) for rows in terms]
             if len(terms) > 1:
                 weights = [table / table.sum(grid.all_places, keepdims=True) for table in weights]
             by_rule[rule] = Predictive(given, weights, grid.all_places)
-        columns = _axis_columns(posterior) | _prediction_columns(by_rule)
-        return {name: np.broadcast_to(v, steps[part].shape) for name, v in columns.items()}
+        columns = _axis_columns(posterior, centres) | _prediction_columns(by_rule)
+        is_known = (steps[part] >= staged.first) & staged.is_resolved(posterior)
+        return {name: np.where(is_known, values, np.nan) for name, values in columns.items()}
 
     size = max(_CHUNK // target.cells(grid), 1)
     chunks = list(in_parallel(columns_at, [slice(i, i + size) for i in range(0, len(steps), size)]))
     return {"step": steps} | {name: np.concatenate([c[name] for c in chunks]) for name in chunks[0]}
 
 
-def _axis_columns(posterior: Posterior) -> dict[str, Array]:
+def _axis_columns(posterior: Posterior, centres: Mapping[str, float]) -> dict[str, Array]:
     columns = {}
     for name, axis in posterior.grid.axes.items():
         mass, outermost = posterior.along(name), posterior.grid.dimension_of[name].outermost
         if outermost is not None:
-            start = axis.values[0]
-            columns[f"{name}/mean"] = start + weighted_sum(mass, axis.values - start, -1, outermost)
+            gaps = axis.values - centres[name]
+            columns[f"{name}/mean"] = centres[name] + weighted_sum(mass, gaps, -1, outermost)
         elif not axis.labels:
             columns[f"{name}/mean"] = np.einsum("...v,v->...", mass, axis.values)
-        if len(axis.values) <= MOST_VALUES:
+        if len(axis.values) <= MOST_VALUES and not axis.is_chosen:
             columns |= {f"{name}/{axis.shown(i)}": mass[..., i] for i in range(len(axis.values))}
     return columns
 

@@ -24,26 +24,30 @@ class Curve:
     """True if x is spaced by ratios. A density is still per unit of x."""
 
 
-def curve(quantity: Quantity, span: tuple[float, float] | None = None) -> Curve:
-    """`span` is the range to cover, by default where the mass is."""
+def curve(
+    quantity: Quantity, span: tuple[float, float] | None = None, marginal: Marginal | None = None
+) -> Curve:
+    """`span` is the range to cover, by default where the mass is. `marginal` replaces its own."""
     if quantity.kind != "number":
-        chances = quantity.chances()
+        chances = quantity.chances(marginal)
         return Curve("labels", list(chances), list(chances.values()))
-    found, log = quantity.marginal.finite(), quantity.is_log_spaced
+    found, log = (marginal or quantity.outline).finite(), quantity.is_log_spaced
     values, mass = found.values, found.probabilities
     if not len(values):
         return Curve("probability", [], [])
     part = covering(values, span or mass_span(found, log))
-    if quantity.continuous and not quantity.is_axis and len(values) > MOST_BARS:
+    is_a_density = quantity.continuous and (quantity.is_axis or found.widths is not None)
+    if quantity.continuous and not is_a_density and len(values) > MOST_BARS:
         return _histogram(values[part], mass[part], span)
     picks = part.start + _picks(values[part], mass[part], log)
     heights = found.part(picks).heights
-    if not (quantity.continuous and quantity.is_axis and len(values) > 1):
+    if not (is_a_density and len(values) > 1):
         return Curve("probability", values[picks].tolist(), heights.tolist())
     after, before = np.minimum(picks + 1, len(values) - 1), np.maximum(picks - 1, 0)
     spacing = (values[after] - values[before]) / (after - before)
     # Widths are right only up to a common factor.
     unit = spacing if found.widths is None else np.median(spacing / found.widths[picks])
+    unit = 1 if found.interpolated else unit
     return Curve("density", values[picks].tolist(), (heights / unit).tolist(), log)
 
 

@@ -1,11 +1,13 @@
 """An axis or derived quantity under a posterior: its moments and its marginal."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
+from bayesrun import limits
 from bayesrun.arrays import Array, Scope
 from bayesrun.expression import Kind
 from bayesrun.inference.core import Marginal, Posterior
@@ -16,8 +18,14 @@ _LONG = 2**18
 """Past this many cells, it pays to pass over those that hold no mass to speak of."""
 _NO_MASS, _NO_MOMENT = NEGLIGIBLE**2, NEGLIGIBLE**3
 """Any number of cells this light are negligible: in a total, or times a squared distance."""
+_UNDEFINED = 1e-9
+"""A condition that is undefined with more probability than this has none of its own."""
 _MOST_DISTINCT = 2**21
 _BINS = 4096
+_MOST_BESIDE_AUTO, _DRAWS, _ROUGH_DRAWS = 2**22, 2**18, 2**14
+"""A quantity is read off draws if it joins several sets of `auto` axes, or needs a larger table."""
+_FEW_STEPS = 50
+"""An integer axis with so narrow an interval has enough points on each value to need no smoothing."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +36,16 @@ class Moments:
     sd: float
     scale: float
     """The sd, or the mean absolute deviation where only that is finite."""
+    is_undefined: bool = False
+    """True if the quantity itself has no finite value on some likely hypotheses."""
 
 
 class Quantity:
-    def __init__(self, model: Model, posterior: Posterior, name: str) -> None:
-        self.name, self._model, self._posterior = name, model, posterior
+    def __init__(
+        self, model: Model, posterior: Posterior, name: str, *, is_rough: bool = False
+    ) -> None:
+        """A rough one is good only for comparing with others like it."""
+        self.name, self._model, self._whole = name, model, posterior
         self.is_axis = name in model.space
         self.axes = frozenset([name]) if self.is_axis else model.derived_axes(name)
         self.continuous = any(posterior.grid.axes[axis].continuous for axis in self.axes)
@@ -40,7 +53,55 @@ class Quantity:
         self.kind: Kind = "label" if name in model.label_names else "number"
         if not self.is_axis:
             self.kind = model.kind(name)
-        self.cells = int(np.prod(posterior.grid.shape_of(self.axes)))
+        self._draws = self._draws_needed(is_rough=is_rough)
+        self.cells = self._draws or math.prod(posterior.grid.shape_of(self.axes))
+
+    def _draws_needed(self, *, is_rough: bool) -> int:
+        """0 if a table over its axes can be summed."""
+        grid = self._whole.grid
+        if len(spanned := grid.spanned_by(self.axes)) < 2:
+            return 0
+        chosen = sum(grid.dimension_of[name].axes[0].is_chosen for name in spanned)
+        most = _LONG if is_rough else _MOST_BESIDE_AUTO if chosen else limits.CELLS
+        if chosen < 2 and self._whole.cells_needed(self.axes) <= most:
+            return 0
+        return _ROUGH_DRAWS if is_rough else _DRAWS
+
+    @cached_property
+    def _posterior(self) -> Posterior:
+        return self._whole.sample(self.axes, self._draws) if self._draws else self._whole
+
+    @cached_property
+    def replicates(self) -> list["Quantity"]:
+        return [Quantity(self._model, each, self.name) for each in self._posterior.replicates]
+
+    def rests_on(self, axes: Collection[str]) -> bool:
+        """Whether its error would fall with more points on these `auto` axes."""
+        chosen = {name for name in self.axes if self._whole.grid.axes[name].is_chosen}
+        return not self._draws and (not chosen or not chosen.isdisjoint(axes))
+
+    @property
+    def is_scattered(self) -> bool:
+        """Whether its values are those of points over several axes, each with an uneven weight."""
+        dimensions = self._posterior.grid.dimension_of
+        return any(len(dimensions[name].axes) > 1 for name in self.axes)
+
+    @cached_property
+    def outline(self) -> Marginal:
+        """Its marginal, as it is drawn and ranked: smooth, if its values are scattered."""
+        found = self.marginal.finite()
+        if self.kind != "number" or not self.is_scattered or not len(found.values):
+            return self.marginal
+        if self.continuous:
+            return found.smoothed()
+        step = self.resolution
+        if not self.is_axis or np.ptp(found.at_shares(0.05, 0.95)) < _FEW_STEPS * step:
+            return found
+        smooth = found.smoothed()
+        values = found.values[0] + step * np.rint((smooth.values - found.values[0]) / step)
+        return replace(
+            smooth, values=values, widths=None if smooth.widths is None else smooth.widths / step
+        )
 
     def _evaluate(self, scope: Scope) -> Array:
         needed = () if self.is_axis else self._model.derived_names(self.name) | {self.name}
@@ -52,6 +113,14 @@ class Quantity:
     @cached_property
     def moments(self) -> Moments:
         """Sums are taken about the likeliest value, so that large values lose no digits."""
+        if self.kind == "condition":
+            false, true = self.marginal.probabilities
+            sd = math.sqrt(false * true)
+            return (
+                Moments(true, sd, sd)
+                if false + true > 1 - _UNDEFINED
+                else Moments(np.nan, np.nan, np.nan)
+            )
         table = self._posterior.probabilities(self.axes)
         likeliest = self._posterior.grid.scope_at(table.shape, np.array([table.argmax()]))
         centre = float(np.nan_to_num(self._evaluate(likeliest).item(), posinf=0, neginf=0))
@@ -66,8 +135,8 @@ class Quantity:
         # A derived value can be large enough to make up for any small mass.
         skip = _NO_MOMENT if self.is_axis else 0
         shift, deviation, square, lost = self._posterior.expect(deviations, self.axes, skip)
-        if lost > NEGLIGIBLE or not np.isfinite(shift):
-            return Moments(np.nan, np.nan, np.nan)
+        if np.isnan(lost) or lost > NEGLIGIBLE or not np.isfinite(shift):
+            return Moments(np.nan, np.nan, np.nan, is_undefined=bool(lost > NEGLIGIBLE))
         if not np.isfinite(square):
             return Moments(centre + shift, np.nan, deviation)
         sd = np.sqrt(max(square - shift**2, 0))
@@ -82,7 +151,7 @@ class Quantity:
             return found.part(_occupied(found.probabilities)) if is_long else found
         if self.kind == "condition":
             chances = sum(np.bincount(v.astype(int), mass, 2) for v, mass in self._defined())
-            return Marginal(np.arange(2.0), np.asarray(chances))
+            return Marginal(np.arange(2.0), np.asarray(chances, dtype=float))
         pools: list[Marginal] = []
         for part in self._defined():
             pools.append(Marginal.pooled(*part))
@@ -94,10 +163,11 @@ class Quantity:
             return pools[0]
         return _pooled((pool.values, pool.probabilities) for pool in pools)
 
-    def chances(self) -> dict[str, float]:
-        """The probability of each label, or of false and true."""
+    def chances(self, marginal: Marginal | None = None) -> dict[str, float]:
+        """The probability of each label, or of false and true. `marginal` replaces its own."""
+        marginal = marginal or self.marginal
         names = self._model.vocabulary.labels if self.kind == "label" else ["false", "true"]
-        pairs = zip(self.marginal.values, self.marginal.probabilities.tolist(), strict=True)
+        pairs = zip(marginal.values, marginal.probabilities.tolist(), strict=True)
         return {names[int(code)]: chance for code, chance in pairs}
 
     def _defined(self) -> Iterator[tuple[Array, Array]]:
@@ -126,7 +196,7 @@ class Quantity:
     @property
     def resolution(self) -> float:
         """The least gap between separate hypotheses' values. 0 if there is none, or many values."""
-        if self.is_axis and (step := self._model.space[self.name].step):
+        if self.is_axis and (step := self._whole.grid.axes[self.name].spec.step):
             return step
         if self.continuous or self.cells > 10_000:
             return 0
@@ -146,6 +216,8 @@ def _pooled(parts: Iterable[tuple[Array, Array]]) -> Marginal:
     return Marginal.pooled(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def quantities(model: Model, posterior: Posterior) -> dict[str, Quantity]:
+def quantities(
+    model: Model, posterior: Posterior, *, is_rough: bool = False
+) -> dict[str, Quantity]:
     names = *model.space, *model.outline.derived
-    return {name: Quantity(model, posterior, name) for name in names}
+    return {name: Quantity(model, posterior, name, is_rough=is_rough) for name in names}

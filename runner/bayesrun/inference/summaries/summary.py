@@ -1,5 +1,6 @@
 """What a result says of one axis or derived quantity."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -9,6 +10,7 @@ from bayesrun.inference.summaries.quantity import Quantity
 
 Value: TypeAlias = float | str
 _MOST_LISTED = 1000
+_FLAT_TOP = 0.01
 _DERIVED_DIGITS = 13
 """Further digits of a derived value are rounding, as in 0.1 + 0.2."""
 
@@ -52,21 +54,35 @@ def summarise(quantity: Quantity, level: float, labels: list[str], slack: float)
         return labels[int(value)] if is_label else rounded(value, digits)
 
     if not is_label:
-        mean = mass[1] if quantity.kind == "condition" else quantity.moments.mean
         median, *interval = map(shown, [*marginal.quantiles(0.5), *marginal.interval(level)])
-        summary = Summary(mean, quantity.moments.sd, median, interval)
+        summary = Summary(quantity.moments.mean, quantity.moments.sd, median, interval)
     has_mode = quantity.is_axis or is_label or not quantity.continuous
     if has_mode and not marginal.within_bin and mass.sum() > level:
-        modes = marginal.heights >= marginal.heights.max() * (1 - slack)
-        summary = replace(summary, mode=shown(values[modes.argmax()]), tied_modes=int(modes.sum()))
-        del modes
-        inside = marginal.highest_mass_set(level, slack)
-        ends = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
-        members = [shown(value) for value in values[inside]] if is_label else None
-        ranges = [[shown(values[start]), shown(values[stop - 1])] for start, stop in ends]
-        ranges = [[label, label] for label in members] if members else ranges
-        summary = replace(summary, hpd=HighestMassSet(members, ranges, mass.sum(where=inside)))
+        summary = _with_highest(summary, quantity, level, slack, shown)
     if len(values) <= _MOST_LISTED:
         listed = [shown(value) for value in values.tolist()]
         return replace(summary, values=listed, probabilities=mass.tolist())
     return summary
+
+
+def _with_highest(
+    summary: Summary,
+    quantity: Quantity,
+    level: float,
+    slack: float,
+    shown: Callable[[float], Value],
+) -> Summary:
+    marginal = quantity.outline
+    values, mass, heights = marginal.values, marginal.probabilities, marginal.heights
+    modes = heights >= heights.max() * (1 - slack)
+    # Points that crowd around one peak of a continuum are no tie.
+    is_one_peak = marginal.interpolated and mass.sum(where=modes) < _FLAT_TOP
+    mode, tied = shown(values[modes.argmax()]), 1 if is_one_peak else int(modes.sum())
+    del modes, heights
+    inside = marginal.highest_mass_set(level, slack)
+    ends = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
+    members = [shown(value) for value in values[inside]] if quantity.kind == "label" else None
+    ranges = [[shown(values[start]), shown(values[stop - 1])] for start, stop in ends]
+    ranges = [[label, label] for label in members] if members else ranges
+    hpd = HighestMassSet(members, ranges, mass.sum(where=inside))
+    return replace(summary, mode=mode, tied_modes=tied, hpd=hpd)

@@ -11,6 +11,7 @@ from bayesrun.expression import Expression
 from bayesrun.inference.core import Factor, Grid, profile
 from bayesrun.inference.core.blocks import Tile, cut, sum_in_blocks
 from bayesrun.inference.core.grid import first_where
+from bayesrun.inference.terms.regression import typical_residual
 from bayesrun.inference.terms.rows import Batch, TermRows, observed_values
 from bayesrun.plugin import tails
 from bayesrun.plugin.binding import bind
@@ -24,6 +25,8 @@ class TermLikelihood:
     def __init__(self, rows: TermRows, grid: Grid, prior: Sequence[Factor] = ()) -> None:
         self._rows, self._term, self._grid = rows, rows.term, grid
         self.shape = grid.shape_of(rows.axes)
+        is_on_points = len(rows.axes) > 1 and len(grid.spanned_by(rows.axes)) == 1
+        self._family = rows.family_on_points if is_on_points else rows.term.family
         self._allowed = np.ones(grid.shape_of(()), dtype=bool)
         """By the prior. Any other cell may put a parameter out of range, as outside a simplex."""
         if excluding := [factor for factor in prior if factor.logs.min() == -np.inf]:
@@ -77,9 +80,17 @@ class TermLikelihood:
             if wrong.any():
                 raise self._fault(batch, scope, wrong, why, values)
 
-        family = self._term.family.in_context(RowContext(batch.memory))
+        # Simulated histories have a second leading dimension, which no matrix product allows for.
+        is_plain = all(values.ndim == len(self.shape) + 1 for values in batch.columns.values())
+        family = (self._family if is_plain else self._term.family).in_context(
+            RowContext(batch.memory)
+        )
         family, usable = bind(family, scope, on_fault, lenient=self._grid.lenient)
         logs = family.log_total(batch.statistics) if batch.statistics else None
+        if batch.triangle is not None and (fitted := family.least_squares):
+            coefficients = self._rows.separated[fitted].coefficients(scope)
+            centred = family.model_copy(update={fitted: np.zeros(())})
+            logs = centred.log_density(typical_residual(batch.triangle, coefficients))
         if logs is None and may_average and applies is None and not batch.censored:
             logs = self._mean_over_rows(family, scope, batch)
         if logs is None:
@@ -95,7 +106,10 @@ class TermLikelihood:
             return None
         (x,) = observed_values(rows.term, scope, rows.outcome_index)
         declared = parameters(rows.term.family)
-        summands = {name: item.formula.summands(scope) for name, item in declared.items()}
+        if self._family is rows.term.family:
+            summands = {name: item.formula.summands(scope) for name, item in declared.items()}
+        else:  # On points, the parts of a sum are no smaller than the sum.
+            summands = {name: [value] for name, value in family if name in declared}
         family = family.in_context(RowContext(batch.memory, summands))
         total = family.log_joint(np.broadcast_to(x, batch.weights.shape))
         return total[None] / len(batch.weights) if np.isfinite(total).all() else None

@@ -19,12 +19,12 @@ from bayesrun.text import show
 
 def log_prior(prior: PriorSpec, grid: Grid) -> Array:
     """Up to a constant, and without the volumes of cells."""
-    if _is_flat(prior, grid):
+    if is_flat(prior):
         return np.zeros(grid.shape_of(()))
     shape, density = grid.shape_of(prior.named_axes), partial(_log_density, prior, grid)
     logs = sum_in_blocks(lambda tile, _: density(grid.scope.map(cut(tile))), shape)
     if (peak := logs.max()) == np.inf:
-        logs = _from_cell_masses(prior, grid, logs)
+        logs = _at_a_pole(prior, grid, logs)
     elif peak == -np.inf and not grid.lenient:
         raise BayesrunError(
             f"{prior.key}: it gives no weight to any value of {', '.join(prior.axes)}. "
@@ -37,12 +37,11 @@ def log_prior(prior: PriorSpec, grid: Grid) -> Array:
     return logs
 
 
-def _is_flat(prior: PriorSpec, grid: Grid) -> bool:
+def is_flat(prior: PriorSpec) -> bool:
     """A prior that answers two values with one number needs no table."""
     if not isinstance(prior.plugin, Prior) or prior.plugin.joint:
         return False
-    bound = bind(prior.plugin, grid.constants, None)[0]
-    logs = bound.log_weight(grid.axes[prior.axes[0]].values[:2])
+    logs = bind(prior.plugin, Scope(), None)[0].log_weight(np.array([1.0, 2.0]))
     return np.ndim(logs) == 0 and bool(np.isfinite(logs))
 
 
@@ -69,6 +68,18 @@ def _log_density(prior: PriorSpec, grid: Grid, scope: Scope) -> Array:
     return logs
 
 
+def _at_a_pole(prior: PriorSpec, grid: Grid, logs: Array) -> Array:
+    """Among `auto`'s points, those beside a pole stand for it."""
+    dimensions = [grid.dimension_of[name] for name in prior.named_axes]
+    try:
+        if not any(dimension.axes[0].is_chosen for dimension in dimensions):
+            return _from_cell_masses(prior, grid, logs)
+    except BayesrunError:
+        if not grid.lenient:
+            raise
+    return np.where(logs == np.inf, -np.inf, logs)
+
+
 def _from_cell_masses(prior: PriorSpec, grid: Grid, logs: Array) -> Array:
     """Where a density is infinite, each cell takes its exact mass instead."""
     axis, bound = grid.axes[prior.axes[0]], bind(prior.plugin, grid.constants, None)[0]
@@ -77,17 +88,13 @@ def _from_cell_masses(prior: PriorSpec, grid: Grid, logs: Array) -> Array:
     edges = np.concatenate([x[:1], (x[1:] + x[:-1]) / 2, x[-1:]])
     masses = np.empty(len(x))
     try:
-        if isinstance(bound, Likelihood) and all(map(bound.implements, ["log_cdf", "log_sf"])):
+        if isinstance(bound, Likelihood) and bound.has_tails:
             masses[order] = tails.log_between(bound, edges[:-1], edges[1:])
         elif isinstance(bound, Prior) and bound.implements("log_mass"):
-            # A widened axis may go on below the pole, where the prior is undefined.
-            is_first = (logs.ravel()[order] == np.inf) & grid.lenient
-            masses[order] = bound.log_mass(np.where(is_first, x, edges[:-1]), edges[1:])
+            masses[order] = bound.log_mass(edges[:-1], edges[1:])
         else:
             raise ValueError("it offers no exact masses. Leave that value out of the axis")
     except ValueError as error:
-        if grid.lenient and not (logs.ravel()[0] == np.inf and dimension.outermost is not None):
-            return np.where(logs == np.inf, -np.inf, logs)
         place = grid.describe(logs == np.inf, grid.scope, prior.axes)
         raise BayesrunError(f"{prior.key}: {bound.kind} is infinite{place}, and {error}.") from None
     masses[np.isnan(masses)] = -np.inf

@@ -10,9 +10,11 @@ from bayesrun import limits
 from bayesrun.arrays import Array, Arrays, Scope, map_arrays
 from bayesrun.errors import BayesrunError, suggest
 from bayesrun.expression import Expression, rounding
+from bayesrun.expression.separation import Separated
+from bayesrun.inference.terms import regression
 from bayesrun.model.data import Data
 from bayesrun.model.model import Term
-from bayesrun.plugin.contract import RowContext
+from bayesrun.plugin.contract import Likelihood, RowContext, parameters
 from bayesrun.plugin.fields import Range
 from bayesrun.text import show
 
@@ -37,12 +39,16 @@ class Batch:
     """Whether only a bound is known or, for a term with `between`, only an interval."""
     statistics: tuple[Array, ...] = ()
     """If there are any, each row stands for a set of rows, and these are sufficient for it."""
+    triangle: Array | None = None
+    """If set, the only row stands for all the rows of a least-squares problem, as this factor."""
 
     def map(self, change: Callable[[Array], Array]) -> "Batch":
         columns, memory = map_arrays(change, self.columns), map_arrays(change, self.memory)
         weights, origins = change(self.weights), change(self.origins)
         statistics = tuple(map(change, self.statistics))
-        return Batch(columns, memory, self.where, weights, origins, self.censored, statistics)
+        return Batch(
+            columns, memory, self.where, weights, origins, self.censored, statistics, self.triangle
+        )
 
 
 def distinct(columns: Collection[Array], count: int) -> tuple[Array, Array]:
@@ -95,9 +101,8 @@ class TermRows:
         if outcomes:
             self.outcome_index = np.full(len(data.vocabulary.labels), -1)
             self.outcome_index[[data.vocabulary.code(o) for o in outcomes]] = range(len(outcomes))
-        self.covered = self._per_row(None if self.where else where) != 0
-        if term.key in data.withheld:
-            self.covered &= ~data.withheld[term.key]
+        is_usable = ~data.withheld.get(term.key, np.zeros(data.rows, dtype=bool))
+        self.covered = self._rows_with(None if self.where else where, is_usable)
         weights = self._per_row(term.options.weight)
         allowed = Range(0, whole=term.remembers)
         if term.options.weight and (bad := self.covered & ~allowed.holds(weights)).any():
@@ -116,7 +121,7 @@ class TermRows:
         self._censored_rows = np.zeros(len(self.origins), dtype=bool)
         self._censored_cells = censored if censored and censored.names & self.axes else None
         if censored and not self._censored_cells:
-            self._censored_rows = self._per_row(censored)[self.origins] != 0
+            self._censored_rows = self._rows_with(censored, self.covered)[self.origins]
         if term.options.between:
             self._censored_rows = self._are_intervals()
         self.x: list[Array] | None = None
@@ -131,6 +136,13 @@ class TermRows:
     def _per_row(self, expression: Expression | None) -> Array:
         values = 1.0 if expression is None else expression.evaluate(self.data.scope, exact=True)
         return np.broadcast_to(values, self.data.rows)
+
+    def _rows_with(self, condition: Expression | None, among: Array) -> Array:
+        values = self._per_row(condition)
+        if condition and (is_undefined := np.isnan(values) & among).any():
+            row = self.data.describe(int(is_undefined.argmax()))
+            raise BayesrunError(f"{self.term.key}: {condition.source} is undefined for {row}.")
+        return np.asarray((values != 0) & among)
 
     def _are_intervals(self) -> Array:
         """False for the rows whose ends are equal, which are exact observations."""
@@ -190,8 +202,9 @@ class TermRows:
         """The data's rows from start up to stop, reduced to as few as will do."""
         positions = np.arange(*np.searchsorted(self.origins, [start, stop]))
         return [
-            (None if censored else self._summarised(positions[members]))
-            or self._merged(positions[members], censored)
+            self._merged(positions[members], censored)
+            if censored
+            else self._reduced(positions[members])
             for censored, members in self.by_censoring(positions)
             if len(members)
         ]
@@ -210,6 +223,44 @@ class TermRows:
         needed = self.term.parameter_names.union(*(item.names for item in expressions if item))
         columns = [v for name, v in self.columns.items() if name in needed]
         return distinct([v[positions] for v in (*columns, *self.memory.values())], len(positions))
+
+    def _reduced(self, positions: Array) -> Batch:
+        return (
+            self._triangular(positions)
+            or self._summarised(positions)
+            or self._merged(positions, False)
+        )
+
+    @cached_property
+    def separated(self) -> dict[str, Separated]:
+        return regression.separated_parameters(self.term.family, self.axes)
+
+    @cached_property
+    def family_on_points(self) -> Likelihood:
+        """Quicker where one dimension carries all the axes."""
+        return regression.with_matrix_products(self.term.family, self.separated, self.axes)
+
+    def _triangular(self, positions: Array) -> Batch | None:
+        """One row for all, if only a parameter fitted by least squares differs between them."""
+        family, fitted = self.term.family, self.term.family.least_squares
+        others = (p.formula.names for name, p in parameters(family).items() if name != fitted)
+        if (
+            fitted is None
+            or self._censored_cells
+            or self.x is None
+            or not self.axes.issuperset(frozenset().union(*others))
+        ):
+            return None
+        parts = self.separated.get(fitted)
+        if not parts or len(positions) <= 2 * len(parts.of_axes):
+            return None
+        batch = self.batch(positions)
+        design = parts.design(self.data.vocabulary.scope(batch.columns), len(positions))
+        if (factor := regression.triangle(design, self.x[0][positions], batch.weights)) is None:
+            return None
+        return replace(
+            self.batch(positions[:1]), weights=batch.weights.sum(keepdims=True), triangle=factor
+        )
 
     def _merged(self, positions: Array, censored: Expression | bool) -> Batch:
         firsts, sets = self.distinct_rows(positions)

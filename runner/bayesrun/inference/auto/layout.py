@@ -1,0 +1,153 @@
+"""Lays points over one connected set of axes.
+
+Points come from a mixture of proposals, each given an even lattice. A point's volume is one over
+the density of points there, so that sums over them are integrals: importance sampling, but with
+no randomness left in the answer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from bayesrun.arrays import Array
+from bayesrun.inference.auto.coordinates import Steps
+from bayesrun.inference.auto.density import Density
+from bayesrun.inference.auto.ladder import Ladder
+from bayesrun.inference.auto.proposal import Proposal, decay_past_limit
+from bayesrun.inference.core import Axis, Dimension
+from bayesrun.inference.core.lattice import lattice, replicates_of
+
+_PILED = 1e-6
+"""With more mass than this against a bound, a sum that draws on those cells may well be finite."""
+_BULK, _MOST_VALUES = 1e-4, 32
+"""An integer axis has every value between such quantiles, up to so many for each point asked for."""
+_NO_VOLUME = -42
+"""The log of the share of its peak's volume that a cell gets if it is there only to be the best."""
+
+
+@dataclass(frozen=True)
+class Mixture:
+    proposals: Sequence[Proposal]
+    shares: Array
+
+    def draw(self, count: float, size: int) -> tuple[Array, Array]:
+        """The points; and at each, the log of how many each proposal puts in a unit of volume."""
+        cubes = [lattice(count * share, size, seed) for seed, share in enumerate(self.shares)]
+        drawn = [each.draw(cube) for each, cube in zip(self.proposals, cubes, strict=True)]
+        points = np.hstack([own for own, _ in drawn])
+        stops = np.cumsum([len(logs) for _, logs in drawn])
+        densities = np.empty((len(drawn), stops[-1]))
+        for row, each, (_, logs), stop in zip(densities, self.proposals, drawn, stops, strict=True):
+            is_other = np.ones(stops[-1], dtype=bool)
+            is_other[stop - len(logs) : stop] = False
+            row[~is_other], row[is_other] = logs, each.log_density(points[:, is_other])
+            row += np.log(len(logs))
+        return points, densities
+
+
+@dataclass(frozen=True)
+class Layout:
+    density: Density
+    mixture: Mixture
+    ladders: Sequence[Ladder]
+    best: Array
+    """The positions of the MAP and of the maximum likelihood, as rows."""
+    log_widths: float
+    """The log volume of the highest peak."""
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.density.coordinates]
+
+    @property
+    def centre(self) -> dict[str, float]:
+        """The values at the MAP."""
+        return {axis.name: axis.values.item() for axis in self.density.axes(self.best[:1].T)}
+
+    @classmethod
+    def covering(cls, layouts: Sequence["Layout"]) -> "Layout":
+        """One for several posteriors over the same axes. The last should be the narrowest."""
+        proposals = [each for layout in layouts for each in layout.mixture.proposals]
+        shares = np.concatenate([layout.mixture.shares for layout in layouts]) / len(layouts)
+        ladders = [each for layout in layouts for each in layout.ladders]
+        best = np.vstack([layout.best for layout in layouts])
+        return replace(layouts[-1], mixture=Mixture(proposals, shares), ladders=ladders, best=best)
+
+    def dimension(self, count: float) -> Dimension:
+        density, coordinates = self.density, self.density.coordinates
+        points, densities = self.mixture.draw(count, len(coordinates))
+        if len(coordinates) == 1 and isinstance(coordinates[0], Steps):
+            return self._of_integers(coordinates[0], points[0])
+        inside = points.clip(*density.limits[..., None])
+        logs = (
+            density.log_slope(inside)
+            - np.logaddexp.reduce(densities)
+            - self._fading(points, inside)
+        )
+        replicates = replicates_of(len(logs))
+        is_kept = logs > -np.inf
+        best = np.tile(self.best.T, 2)
+        positions = np.hstack([inside[:, is_kept], best])
+        logs = np.append(logs[is_kept], density.log_slope(best) + self.log_widths + _NO_VOLUME)
+        replicates = np.append(replicates[is_kept], np.full(best.shape[1], -1, dtype=np.int8))
+        axes = self._with_bounds(density.axes(positions))
+        found = Dimension(
+            tuple(axes), np.exp(logs.clip(-700, 700)), self._outermost(positions), replicates
+        )
+        return found.take(np.argsort(axes[0].values, kind="stable")) if len(axes) == 1 else found
+
+    def _fading(self, points: Array, inside: Array) -> Array:
+        """A point too near a bound to compute stands at the limit, and its log volume loses this."""
+        faded = np.zeros(points.shape[1])
+        for spine in np.flatnonzero((points != inside).any(1)):
+            own = [ladder for ladder in self.ladders if ladder.spine == spine]
+            for side, overshoot in ((0, inside - points), (-1, points - inside)):
+                decay = min((decay_past_limit(ladder, side) for ladder in own), default=np.inf)
+                faded += np.where(overshoot[spine] > 0, decay * overshoot[spine], 0)
+        return faded
+
+    def _with_bounds(self, axes: list[Axis]) -> list[Axis]:
+        """The last cells are the best ones again, but on a bound wherever they have run up to it."""
+        for axis, each in zip(axes, self.density.coordinates, strict=True):
+            again = axis.values[len(axis.values) - len(self.best) :]
+            for bound in each.ends:
+                nearness = np.abs(again - bound) / np.median(np.abs(axis.values[::16] - bound))
+                again[(nearness < 1e-6) | (np.abs(again / bound - 1) < 2e-12)] = bound
+        return axes
+
+    def _outermost(self, positions: Array) -> Array | None:
+        masks = []
+        for spine, row in enumerate(positions):
+            own = [ladder for ladder in self.ladders if ladder.spine == spine]
+            for side, sign in ((0, -1), (-1, 1)) if own else ():
+                ladder = own[int(np.argmax([sign * each.positions[side] for each in own]))]
+                is_piled = not ladder.is_open(side) and ladder.outer_share(side, 0) > _PILED
+                if not ladder.is_walled(side) and not is_piled:
+                    masks.append(sign * (row - ladder.outermost(side)) > 0)
+        return reduce(np.logical_or, masks) if masks else None
+
+    def _of_integers(self, each: Steps, points: Array) -> Dimension:
+        """Every value where the mass is. Sparser ones stand for their neighbours too."""
+        parts = [points, self.best[:, 0], *(ladder.positions for ladder in self.ladders)]
+        counts = np.rint(each.counts(np.concatenate(parts).clip(*each.limits)))
+        counts = np.unique(counts)
+        # The narrowest gaps are where the mass is, and are filled first.
+        gaps = np.diff(counts)
+        order = np.argsort(gaps, kind="stable")
+        filled = order[
+            (np.cumsum(gaps[order]) <= _MOST_VALUES * len(points))
+            & self._is_bulk(each, counts)[order]
+        ]
+        runs = [counts[i] + np.arange(gaps[i]) for i in filled[gaps[filled] > 1]]
+        counts = np.unique(np.concatenate([counts, *runs]))
+        edges = np.concatenate([counts[:1] - 1, counts, counts[-1:] + 1])
+        widths = (edges[2:] - edges[:-2]) / 2
+        replicates = np.where(widths > 1, replicates_of(len(counts)), -1).astype(np.int8)
+        axis = Axis(each.name, each.values_at_counts(counts), each.spec)
+        return Dimension((axis,), widths, self._outermost(each.at_counts(counts)[None]), replicates)
+
+    def _is_bulk(self, each: Steps, counts: Array) -> Array:
+        ends = each.counts(self.ladders[-1].quantiles(np.array([_BULK, 1 - _BULK])))
+        return np.asarray((counts[1:] >= ends[0]) & (counts[:-1] <= ends[1]))

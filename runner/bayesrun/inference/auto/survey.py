@@ -1,0 +1,134 @@
+"""The search: from a density to a Layout of points that follow it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from bayesrun.arrays import Array
+from bayesrun.inference.auto.coordinates import Steps
+from bayesrun.inference.auto.density import Density
+from bayesrun.inference.auto.existence import refuse_endless_peaks, refuse_endless_tails
+from bayesrun.inference.auto.ladder import Ladder, build_ladders
+from bayesrun.inference.auto.layout import Layout, Mixture
+from bayesrun.inference.auto.modes import find_modes
+from bayesrun.inference.auto.newton import Fits, climb
+from bayesrun.inference.auto.proposal import Bell, Proposal, Sheet
+
+_MOST_LADDERED = 12
+"""Peaks past this many, by mass, make do with their normal approximations."""
+_FEW_STRATA, _FAINT_STRATUM = 16, 40
+"""Among more strata, one whose log mass is this far below the best is left to the others' points."""
+_SAFETY, _WIDENING = 0.03, 2.0
+"""This share of a peak's points lies under a wider bell, in case its ladders miss something."""
+_LEAST_SHARE = 0.01
+_PILOT = 256
+_WORTH_ADDING = 0.9
+"""A further sheet must cut the variance of the weights to this share."""
+
+
+def survey(
+    density: Density, hint: Mapping[str, float], *, with_best: bool = False
+) -> Layout | None:
+    """None if nothing has any density. `with_best` adds cells at the MAP and the ML."""
+    if not len(modes := find_modes(density, hint)):
+        return None
+    refuse_endless_peaks(density.coordinates, modes)
+    modes = modes[np.argsort(-modes.log_masses, kind="stable")]
+    if len(density.coordinates) == 1:
+        ladders = build_ladders(density.summed(), [replace(modes, strata=0 * modes.strata)])
+        refuse_endless_tails(ladders)
+        mixture = Mixture([Sheet(ladders[0])], np.ones(1))
+    else:
+        if density.strata > _FEW_STRATA:
+            modes = modes[modes.log_masses > modes.log_masses[0] - _FAINT_STRATUM]
+        peaks = [modes[i : i + 1] for i in range(min(len(modes), _MOST_LADDERED))]
+        ladders = build_ladders(density, peaks)
+        refuse_endless_tails(ladders)
+        mixture = _mixture(density, modes, ladders)
+    best = [_highest(density, modes, of) for of in ("posterior", "likelihood") if with_best]
+    log_widths = float(np.linalg.slogdet(modes.bases[0])[1])
+    ladders = [ladder for ladder in ladders if ladder.log_total > -np.inf]
+    return Layout(
+        density, mixture, ladders, np.reshape(best, (-1, len(modes.bases[0]))), log_widths
+    )
+
+
+def _mixture(density: Density, modes: Fits, ladders: Sequence[Ladder]) -> Mixture:
+    size = len(density.coordinates)
+    proposals: list[Proposal] = []
+    shares, log_masses = [], modes.log_masses + size * np.log(2 * np.pi) / 2
+    for i in range(len(modes)):
+        own = [each for each in ladders[i * size : (i + 1) * size] if np.isfinite(each.logs).sum()]
+        own = [each for each in own if each.log_total > -np.inf]
+        basis = _at_least_a_step(density, modes[i : i + 1])
+        if not own:
+            proposals.append(Bell(modes.centres[i], basis, size + 3))
+            shares.append(np.ones(1))
+            continue
+        log_masses[i] = max(each.log_total for each in own) + (size - 1) * np.log(2 * np.pi) / 2
+        mixture = _useful(
+            density, modes.strata[i], own, Bell(modes.centres[i], _WIDENING * basis, 3)
+        )
+        proposals += mixture.proposals
+        shares.append(mixture.shares)
+    # Lighter peaks get more than their due, so that small probabilities are right too.
+    weights = np.exp(0.75 * (log_masses - log_masses.max())) + _LEAST_SHARE / np.sqrt(len(modes))
+    joined = np.concatenate([own * weight for own, weight in zip(shares, weights, strict=True)])
+    return Mixture(proposals, joined / joined.sum())
+
+
+def _at_least_a_step(density: Density, peak: Fits) -> Array:
+    """Its basis, widened so that it spans the whole of an integer's cell."""
+    basis: Array = peak.bases[0].copy()
+    for i, each in enumerate(density.coordinates):
+        if isinstance(each, Steps):
+            basis[i] *= max(1, np.exp(-each.log_slope(peak.centres[0, i])) / 2 / peak.sds[0, i])
+    return basis
+
+
+def _useful(density: Density, stratum: int, ladders: Sequence[Ladder], safety: Bell) -> Mixture:
+    """Of one peak's sheets, the few that together follow it best, by a small trial.
+
+    They are added greedily to lower the chi-squared divergence, the integral of p^2 / q. The rest
+    get a few points if their tails must be watched for sums with no limit.
+    """
+    proposals: list[Proposal] = [*map(Sheet, ladders), safety]
+    trial = Mixture(proposals, np.ones(len(proposals)))
+    points, densities = trial.draw(_PILOT, len(density.coordinates))
+    total = np.logaddexp.reduce(densities)
+    weights = density(points.T[None], np.array([stratum]))[0] - total
+    squares, relative = np.exp(2 * (weights - weights.max())), np.exp(densities - total)
+
+    def divergence(chosen: list[int]) -> float:
+        mixed = relative[chosen].mean(0) + _SAFETY * relative[-1]
+        return float(np.sum(squares / (mixed + 1e-12)))
+
+    chosen: list[int] = []
+    while len(chosen) < len(proposals):
+        best = min(([*chosen, i] for i in range(len(proposals)) if i not in chosen), key=divergence)
+        if chosen and not divergence(best) < _WORTH_ADDING * divergence(chosen):
+            break
+        chosen = best
+    shares = np.array([*(_LEAST_SHARE * each.has_long_tail for each in ladders), _SAFETY])
+    shares[chosen] += (1 - shares.sum()) / len(chosen)
+    return Mixture([proposals[i] for i in np.flatnonzero(shares)], shares[shares > 0])
+
+
+def _highest(density: Density, modes: Fits, of: Literal["posterior", "likelihood"]) -> Array:
+    """The position at which that density is highest, from a climb at each peak."""
+    density, fits = replace(density, of=of), modes[: 2 * _MOST_LADDERED]
+    fits = climb(
+        density, fits.centres, fits.bases, fits.strata, most_steps=40, reach=0.003, gain=1e-9
+    )
+    is_free = np.array([not isinstance(each, Steps) for each in density.coordinates])
+    if not is_free.all():
+        centres = fits.centres.copy()
+        for i, each in enumerate(density.coordinates):
+            centres[:, i] = (
+                each.rounded(centres[:, i]) if isinstance(each, Steps) else centres[:, i]
+            )
+        bases = np.eye(len(is_free))[:, is_free] * modes[: len(fits)].sds[..., None]
+        fits = climb(density, centres, bases, fits.strata, most_steps=40, reach=0.003, gain=1e-9)
+    return np.asarray(fits.centres[fits.heights.argmax()].clip(*density.limits))

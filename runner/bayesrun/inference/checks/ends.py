@@ -1,0 +1,106 @@
+"""Which ends of the declared ranges are arbitrary, and what lies past them."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from bayesrun.inference.core import Posterior
+from bayesrun.inference.core.sums import at_shares
+from bayesrun.inference.terms.target import Target
+from bayesrun.model.axis import AxisSpec, End
+
+AxisEnd: TypeAlias = tuple[str, End]
+Space: TypeAlias = Mapping[str, AxisSpec]
+_SIGNS: dict[End, int] = {"start": -1, "stop": 1}
+_PILED, _PILE_WIDTH = 0.2, 0.1
+"""Mass piles against 1 if the last tenth of its interval has this share of an even spread's."""
+_WIDENING, _LOG_WIDENING = 16, 1e4
+"""Where no limit leaves no posterior, ends move out by so many lengths, or by this factor."""
+
+
+def arbitrary_ends(target: Target, posterior: Posterior) -> dict[AxisEnd, float]:
+    """Each end that the model allows values past, and how far: to 0, to 1 or without limit."""
+    found = {}
+    for name, spec in target.model.space.items():
+        if spec.values or spec.size == 1 or name in target.model.pinned_axes:
+            continue
+        for end, sign in _SIGNS.items():
+            if spec.is_real(end) or _is_end_of_a_share(posterior, name, end):
+                continue
+            at = spec.low if end == "start" else spec.high
+            past = spec.step or 1e-7 * min(spec.high - spec.low, max(abs(at), 1))
+            naturals = [n for n in (0, 1)[::sign] if sign * (n - at) > 0 and not spec.step]
+            for limit in (at, *naturals, sign * math.inf):
+                is_zero_on_a_log_scale = limit == 0 and spec.spacing == "log"
+                probe = limit + sign * (
+                    min(past, abs(limit) / 2) if spec.spacing == "log" else past
+                )
+                if (
+                    math.isinf(limit)
+                    or is_zero_on_a_log_scale
+                    or not _is_possible(target, posterior, name, probe)
+                ):
+                    break
+            if limit != at:
+                found[name, end] = limit
+    return found
+
+
+def _is_end_of_a_share(posterior: Posterior, name: str, end: End) -> bool:
+    """A range of 0 to 1 is taken for that of a share, unless the mass piles against 1."""
+    spec = posterior.grid.axes[name].spec
+    if (spec.low, spec.high) != (0, 1):
+        return False
+    marginal = posterior.marginal(name)
+    edge = 1 - _PILE_WIDTH * (1 - marginal.at_shares(0.05)[0])
+    return (
+        end == "start"
+        or marginal.probabilities[marginal.values >= edge].sum() < _PILED * _PILE_WIDTH
+    )
+
+
+def _is_possible(target: Target, posterior: Posterior, name: str, value: float) -> bool:
+    """Whether some typical values of the other axes allow this one."""
+    shares = [0.01, 0.5, 0.99] if len(posterior.grid.sizes) < 6 else [0.5]
+    typical = {n: np.unique(at_shares(posterior.along(n), *shares)) for n in posterior.grid.sizes}
+    grid = posterior.grid.replacing(d.take(typical[d.name]) for d in posterior.grid.dimensions)
+    dimension = grid.dimension_of[name]
+    probe = replace(grid.axes[name], values=np.full(len(dimension), value, dtype=float))
+    axes = tuple(probe if axis.name == name else axis for axis in dimension.axes)
+    return target.posterior(
+        grid.replacing([replace(dimension, axes=axes)], lenient=True)
+    ).is_possible
+
+
+def widened(space: Space, ends: Mapping[AxisEnd, float], *, is_finite: bool = False) -> Space:
+    """With these ends moved to their limits or, if `is_finite`, only some way towards them."""
+    changed = dict(space)
+    for (name, end), limit in ends.items():
+        spec, sign = space[name], _SIGNS[end]
+        at = spec.low if end == "start" else spec.high
+        if is_finite:
+            length = spec.high - spec.low if spec.high - spec.low < math.inf else max(abs(at), 1)
+            near = (
+                at * _LOG_WIDENING**sign
+                if spec.spacing == "log"
+                else at + sign * _WIDENING * length
+            )
+            limit = near if sign * near < sign * limit else (at + 999 * limit) / 1000
+        changed[name] = changed[name].reaching(end, limit)
+    return changed
+
+
+def ends_at_fault(reference: Posterior, space: Space, ends: Collection[AxisEnd]) -> list[AxisEnd]:
+    """Those past which lies the most, counting both mass and variance."""
+    beyond: dict[AxisEnd, float] = {}
+    for name, end in ends:
+        values, mass = reference.grid.axes[name].values, reference.along(name)
+        squares = (values - mass @ values) ** 2
+        shares = mass * (1 + squares / max(mass @ squares, 1e-300))
+        is_past = values < space[name].low if end == "start" else values > space[name].high
+        beyond[name, end] = shares[is_past].sum()
+    enough = min(max(beyond.values()) / 5, 0.05)
+    return [end for end, share in beyond.items() if share >= enough]
