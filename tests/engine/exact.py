@@ -28,7 +28,9 @@ class Exact:
     def of(cls, distribution, moments=np.inf):
         """It has the moments of orders below `moments`."""
         mean, sd = distribution.mean(), distribution.std()
-        return cls(mean if moments > 1 else None, sd if moments > 2 else None, distribution.ppf(LEVELS))
+        return cls(
+            mean if moments > 1 else None, sd if moments > 2 else None, distribution.ppf(LEVELS)
+        )
 
     @classmethod
     def mixed(cls, weights, parts):
@@ -54,7 +56,9 @@ class Exact:
         width = np.ptp(self.quantiles)
         ruler = self.sd
         if self.sd is None or self.sd > 1.5 * width:
-            ruler = np.maximum(np.abs(self.quantiles), width / 10 * (np.prod(self.quantiles[::2]) < 0))
+            ruler = np.maximum(
+                np.abs(self.quantiles), width / 10 * (np.prod(self.quantiles[::2]) < 0)
+            )
         yield "quantile", np.max((np.abs(quantiles - self.quantiles) - self.step) / ruler) / 0.02
         for key, exact in (("mean", self.mean), ("sd", self.sd)):
             if exact is None or found[key] is None:
@@ -74,7 +78,11 @@ class Problem:
     def worst_miss(self, result):
         """As a multiple of the tolerance, and what it is in."""
         found = result["posterior"]
-        misses = [(miss, f"{key} of {name}") for name, exact in self.quantities.items() for key, miss in exact.misses(found[name])]
+        misses = [
+            (miss, f"{key} of {name}")
+            for name, exact in self.quantities.items()
+            for key, miss in exact.misses(found[name])
+        ]
         for name, exact in self.chances.items():
             got = found[name]["mean" if np.isscalar(exact) else "probabilities"]
             misses.append((np.max(np.abs(np.subtract(got, exact))) / 0.002, name))
@@ -139,7 +147,9 @@ def _conjugate_normal(design, y, noise, centres, spreads):
     stacked = np.vstack([design / noise, np.diag(1 / spreads)])
     best, covariance, squares = _least_squares(stacked, np.append(y / noise, centres / spreads))
     sds = np.sqrt(np.diag(covariance))
-    log_volume = np.linalg.slogdet(covariance / np.outer(sds, sds))[1] / 2 + np.log(sds / spreads).sum()
+    log_volume = (
+        np.linalg.slogdet(covariance / np.outer(sds, sds))[1] / 2 + np.log(sds / spreads).sum()
+    )
     return best, sds, log_volume - squares / 2 - len(y) * np.log(noise * np.sqrt(2 * np.pi))
 
 
@@ -167,14 +177,19 @@ def shifted_by_a_label(rng, is_integer=False):
     shifts = unit * (np.arange(count) if is_integer else rng.normal(size=count))
     scales = np.ones(count) if is_integer else _size(rng, 0.3, 30, count)
     cases = zip(shifts, scales, strict=True)
-    fits = [_conjugate_normal(design * k, y - shift, noise, 0 * spreads, spreads) for shift, k in cases]
+    fits = [
+        _conjugate_normal(design * k, y - shift, noise, 0 * spreads, spreads) for shift, k in cases
+    ]
     found, weights, total = _mixture_of_fits(fits)
     mean, observations = _linear(design, y)
     if is_integer:
         axis, mean = steps(0, count - 1, bounded=True), f"{mean} + {unit} * case"
     else:
         axis = [f"c{i}" for i in range(count)]
-        shift, scale = (" + ".join(f"{v} * (case == 'c{i}')" for i, v in enumerate(own)) for own in (shifts, scales))
+        shift, scale = (
+            " + ".join(f"{v} * (case == 'c{i}')" for i, v in enumerate(own))
+            for own in (shifts, scales)
+        )
         mean = f"({mean}) * ({scale}) + {shift}"
     experiment = {
         "space": {"case": axis} | _normal_priors(0 * spreads, spreads),
@@ -194,7 +209,10 @@ def mirrored_peaks(rng):
     folded, design = min(size, int(rng.integers(1, 4))), _design(rng, 60, size)
     sizes = np.sqrt(np.diag(_least_squares(design, np.zeros(60))[1])) * _size(rng, 15, 1000, size)
     y, centres = rng.normal(design @ sizes), sizes * rng.uniform(-1, 1, size)
-    signs = [np.append(np.array(own) * 2 - 1, np.ones(size - folded)) for own in np.ndindex(*[2] * folded)]
+    signs = [
+        np.append(np.array(own) * 2 - 1, np.ones(size - folded))
+        for own in np.ndindex(*[2] * folded)
+    ]
     fits = [_conjugate_normal(design * sign, y, 1, centres, sizes) for sign in signs]
     found, _, total = _mixture_of_fits(fits)
     mean, observations = _linear(design, y)
@@ -213,14 +231,23 @@ def scattered_peaks(rng):
     size, count = int(rng.integers(1, 6)), int(rng.integers(2, 5))
     unit = _size(rng, 0.01, 100)
     centres = (unit * rng.uniform(-10, 10, (count, size))).round(5)
-    spreads, shares = (unit * _size(rng, 0.4, 2, count)).round(5), rng.uniform(0.2, 1, count).round(2)
+    spreads, shares = (
+        (unit * _size(rng, 0.4, 2, count)).round(5),
+        rng.uniform(0.2, 1, count).round(2),
+    )
     bells = [
         f"{share} * exp(-({' + '.join(f'(b{i} - {m}) ** 2' for i, m in enumerate(centre))}) / (2 * {sd} ** 2)) / {sd} ** {size}"
         for share, centre, sd in zip(shares, centres, spreads, strict=True)
     ]
     y, noise = np.zeros(size), 15 * unit
-    fits = [_conjugate_normal(np.eye(size), y, noise, m, np.full(size, s)) for m, s in zip(centres, spreads, strict=True)]
-    fits = [(*fit[:2], fit[2] + np.log(share / shares.sum())) for fit, share in zip(fits, shares, strict=True)]
+    fits = [
+        _conjugate_normal(np.eye(size), y, noise, m, np.full(size, s))
+        for m, s in zip(centres, spreads, strict=True)
+    ]
+    fits = [
+        (*fit[:2], fit[2] + np.log(share / shares.sum()))
+        for fit, share in zip(fits, shares, strict=True)
+    ]
     found, _, total = _mixture_of_fits(fits)
     mean, observations = _linear(np.eye(size), y)
     experiment = {
@@ -247,7 +274,9 @@ def heavy_tailed_chain(rng):
         "observations": x[:size],
         "derived": {f"gap{i}": gap for i, gap in enumerate(gaps)},
     }
-    return Problem(experiment, {f"gap{i}": Exact.of(stats.t(df, x[i], scales[i]), df) for i in range(size)})
+    return Problem(
+        experiment, {f"gap{i}": Exact.of(stats.t(df, x[i], scales[i]), df) for i in range(size)}
+    )
 
 
 def simplex(rng):
@@ -266,7 +295,10 @@ def simplex(rng):
         "observations": columns(**{f"k{i}": [count] for i, count in enumerate(counts)}),
     }
     total = counts.sum() + size + 1
-    found = {name: Exact.of(stats.beta(k + 1, total - k - 1)) for name, k in zip(names, counts, strict=False)}
+    found = {
+        name: Exact.of(stats.beta(k + 1, total - k - 1))
+        for name, k in zip(names, counts, strict=False)
+    }
     return Problem(experiment, found, log_evidence=-np.log(special.comb(total - 1, size)))
 
 
@@ -280,7 +312,9 @@ def curved_ridge(rng):
     ]
     nodes = np.linspace(-9, 9, 40_001)
     centre, weights = rng.normal(), special.softmax(-(nodes**2) / 2)
-    parts = (stats.norm(bend * (centre + nodes) ** 2, thickness * np.sqrt(i)) for i in range(1, size))
+    parts = (
+        stats.norm(bend * (centre + nodes) ** 2, thickness * np.sqrt(i)) for i in range(1, size)
+    )
     found = {f"b{i}": Exact.mixed(weights, part) for i, part in enumerate(parts, 1)}
     experiment = {
         "space": {f"b{i}": "real" for i in range(size)},
@@ -299,18 +333,25 @@ def funnel(rng):
     variances = errors**2 + taus[:, None] ** 2
     precision = (1 / variances).sum(1) + 1 / 100
     mu = (y / variances).sum(1) / precision
-    logs = stats.norm.logpdf(y, mu[:, None], np.sqrt(variances)).sum(1) + stats.norm.logpdf(mu, 0, 10)
+    logs = stats.norm.logpdf(y, mu[:, None], np.sqrt(variances)).sum(1) + stats.norm.logpdf(
+        mu, 0, 10
+    )
     logs += np.log(2 * np.pi / precision) / 2 + stats.halfnorm.logpdf(taus, scale=spread)
     weights, pooling = special.softmax(logs), errors**2 / variances
     centres = pooling * mu[:, None] + (1 - pooling) * y
     sds = np.sqrt((1 - pooling) * errors**2 + pooling**2 / precision[:, None])
-    found = {f"b{i}": Exact.mixed(weights, stats.norm(centres[:, i], sds[:, i])) for i in range(size)}
+    found = {
+        f"b{i}": Exact.mixed(weights, stats.norm(centres[:, i], sds[:, i])) for i in range(size)
+    }
     found["mu"] = Exact.mixed(weights, stats.norm(mu, precision**-0.5))
     found["tau"] = Exact.mixed(weights, stats.uniform(taus - taus[0], 2 * taus[0]))
     terms = [
         {"kind": "normal", "where": f"row == {i}"} | own
         for i in range(size)
-        for own in ({"mean": f"b{i}", "sd": errors[i]}, {"observed": "0 * x", "mean": f"b{i} - mu", "sd": "tau"})
+        for own in (
+            {"mean": f"b{i}", "sd": errors[i]},
+            {"observed": "0 * x", "mean": f"b{i} - mu", "sd": "tau"},
+        )
     ]
     space = {f"b{i}": "real" for i in range(size)} | {
         "mu": {"prior": {"kind": "normal", "mean": 0, "sd": 10}},
@@ -326,7 +367,11 @@ def unknown_trials(rng):
     trials = np.arange(seen.max(), seen.max() + 40 * int(mean) + 200)
     firsts, seconds = a + seen.sum(), b + len(seen) * trials - seen.sum()
     logs = stats.binom.logpmf(seen[:, None], trials, 0.5).sum(0) + len(seen) * trials * np.log(2)
-    logs += special.betaln(firsts, seconds) - special.betaln(a, b) + stats.geom.logpmf(trials + 1, 1 / mean)
+    logs += (
+        special.betaln(firsts, seconds)
+        - special.betaln(a, b)
+        + stats.geom.logpmf(trials + 1, 1 / mean)
+    )
     weights = special.softmax(logs)
     experiment = {
         "space": {
@@ -336,20 +381,32 @@ def unknown_trials(rng):
         "likelihood": "binomial",
         "observations": seen,
     }
-    found = {"n": Exact.listed(trials, weights), "p": Exact.mixed(weights, stats.beta(firsts, seconds))}
+    found = {
+        "n": Exact.listed(trials, weights),
+        "p": Exact.mixed(weights, stats.beta(firsts, seconds)),
+    }
     return Problem(experiment, found, log_evidence=special.logsumexp(logs))
 
 
 def many_arms(rng):
     """Independent rates, and the chance that each is the highest."""
     size, trials = int(rng.integers(2, 17)), int(_size(rng, 10, 1e5))
-    seen = rng.binomial(trials, rng.beta(2, 8) * np.exp(rng.normal(size=size) / np.sqrt(trials)).clip(0, 1.2))
+    seen = rng.binomial(
+        trials, rng.beta(2, 8) * np.exp(rng.normal(size=size) / np.sqrt(trials)).clip(0, 1.2)
+    )
     names, arms = [f"p{i}" for i in range(size)], stats.beta(seen + 1, trials - seen + 1)
     x = np.linspace(arms.ppf(1e-9).min(), arms.isf(1e-9).max(), 20_001)[:, None]
-    best = np.trapezoid(np.exp(arms.logpdf(x) + arms.logcdf(x).sum(1, keepdims=True) - arms.logcdf(x).clip(-1e5)), x, axis=0)
+    best = np.trapezoid(
+        np.exp(arms.logpdf(x) + arms.logcdf(x).sum(1, keepdims=True) - arms.logcdf(x).clip(-1e5)),
+        x,
+        axis=0,
+    )
     experiment = {
         "space": dict.fromkeys(names, "probability"),
-        "likelihood": [{"kind": "binomial", "n": trials, "p": name, "where": f"row == {i}"} for i, name in enumerate(names)],
+        "likelihood": [
+            {"kind": "binomial", "n": trials, "p": name, "where": f"row == {i}"}
+            for i, name in enumerate(names)
+        ],
         "observations": seen,
         "derived": {f"{name}_best": f"{name} == max({', '.join(names)})" for name in names},
     }
@@ -394,7 +451,9 @@ def report(seeds):
         silent += [seed] * bool(miss > 1 and not warning)
         needless += [seed] * bool(miss <= 1 and warning)
         name, seconds = KINDS[seed % len(KINDS)].__name__, time.perf_counter() - start
-        print(f"{seed} {name}: {miss:.2f} of the tolerance in {what}, {seconds:.1f} s", warning or "")
+        print(
+            f"{seed} {name}: {miss:.2f} of the tolerance in {what}, {seconds:.1f} s", warning or ""
+        )
     print(f"Outside the tolerances with no warning: {silent}. Warned needlessly: {needless}.")
 
 

@@ -22,6 +22,8 @@ _MOST_PRODUCTS = 64
 class Separated:
     of_axes: list[Compiled]
     of_columns: list[Compiled]
+    is_linear: bool
+    """Whether each g_k is an axis or a constant."""
 
     def coefficients(self, scope: Scope) -> Array:
         """Each g_k, along the first dimension."""
@@ -40,7 +42,10 @@ def _stacked(parts: list[Compiled], scope: Scope) -> Array:
 def separate(tree: ast.expr, axes: frozenset[str]) -> Separated | None:
     if not (products := _products(tree, axes)):
         return None
-    return Separated(*([compile_tree(p[side], False) for p in products] for side in (0, 1)))
+    of_axes, of_columns = ([compile_tree(p[side], False) for p in products] for side in (0, 1))
+    return Separated(
+        of_axes, of_columns, all(isinstance(g, ast.Name | ast.Constant) for g, _ in products)
+    )
 
 
 def _products(node: ast.expr, axes: frozenset[str]) -> list[_Product]:

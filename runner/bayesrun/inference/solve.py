@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from bayesrun.inference.auto.choose import choose_grid
-from bayesrun.inference.auto.evidence import log_prior_total
+from bayesrun.inference.auto.evidence import prior_total
 from bayesrun.inference.checks import Finding
 from bayesrun.inference.checks.grid import GridCheck
-from bayesrun.inference.checks.grid_advice import unsettled_message
+from bayesrun.inference.checks.grid_advice import crowded_message, unsettled_message
 from bayesrun.inference.checks.moments import missing_moments, missing_predicted_mean
 from bayesrun.inference.checks.prior import check_prior
 from bayesrun.inference.core.grid import declared_grid
@@ -39,7 +39,9 @@ def solve(model: Model, data: Data) -> Solution:
 
     if model.chosen_axes:
         posterior, found, accuracy, layouts = choose_grid(target, grid)
-        prior_totals = [log_prior_total(model, prior, grid) for prior in model.priors]
+        totals = [prior_total(model, prior, grid) for prior in model.priors]
+        prior_totals = [total.log for total in totals]
+        accuracy = accuracy.with_evidence_errors(total.error for total in totals)
         log_evidence = posterior.log_total.item() - sum(prior_totals)
     else:
         posterior, layouts, prior_totals = target.posterior(grid), (), []
@@ -63,6 +65,11 @@ def solve(model: Model, data: Data) -> Solution:
         findings.append(Finding("rows-skipped", " ".join(notes[:_MOST_NOTES]) + more))
     if (worst := accuracy.worst(has_evidence=not math.isnan(log_evidence))) and worst.shortfall > 1:
         findings.append(Finding("grid-coarse", unsettled_message(worst)))
+    findings += [
+        Finding("grid-coarse", crowded_message(each.names))
+        for each in layouts
+        if not each.has_all_peaks
+    ]
     findings += missing_moments(found, summaries, posterior.grid)
     findings += missing_predicted_mean(predictives["bayes"], posterior.grid) if predictives else []
     if model.outline.checks:

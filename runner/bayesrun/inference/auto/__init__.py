@@ -4,8 +4,13 @@ coordinates.py  maps each axis onto the real line
 density.py      the posterior density of one connected set of axes, at any points
 newton.py       climbs to a peak and measures its width
 modes.py        finds all the peaks
-ladder.py       follows the mass outwards from a peak, along one axis
+guesses.py      says where to climb from
+funnels.py      starts again where a climb found no peak
+ladder.py       the mass along one axis, and its tails
+rungs.py        builds ladders outwards from the peaks
 existence.py    tells from those when there is no posterior
 proposal.py     turns them into distributions that are easy to lay points under
+survey.py       runs all of those, and mixes the proposals that serve best
 layout.py       lays the points, each with the volume that it stands for
+evidence.py     the total of each prior
 """

@@ -1,7 +1,8 @@
 """Chooses a grid: a dimension for each connected set of `auto` axes, with enough points."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 from bayesrun.arrays import Array
 from bayesrun.inference.auto.coordinates import coordinate
 from bayesrun.inference.auto.density import Density
+from bayesrun.inference.auto.guesses import scattered
 from bayesrun.inference.auto.layout import Layout
-from bayesrun.inference.auto.modes import scattered
 from bayesrun.inference.auto.survey import survey
 from bayesrun.inference.core import Axis, Dimension, Grid, Posterior
 from bayesrun.inference.summaries.accuracy import Accuracy
@@ -49,12 +50,27 @@ def choose_grid(target: Target, declared: Grid) -> ChosenGrid:
     """Raises BayesrunError if there is no posterior."""
     layouts = find_layouts(target, declared, {}, with_best=True)
     _refuse_parameters_out_of_range(target, declared, layouts)
+    return _refined(target, declared, layouts, partial(quantities, target.model))
+
+
+def choose_for_total(target: Target, declared: Grid) -> ChosenGrid:
+    """The same, but with only enough points to get the total right."""
+    return _refined(target, declared, find_layouts(target, declared, {}), lambda _: {})
+
+
+def _refined(
+    target: Target,
+    declared: Grid,
+    layouts: Sequence[Layout],
+    read: Callable[[Posterior], dict[str, Quantity]],
+) -> ChosenGrid:
+    """Adds points until what is read off the posterior is within the tolerances."""
     counts = np.array([first_count(layout, LIGHT) for layout in layouts])
     light, heavy = (np.array([b.points(each.density) for each in layouts]) for b in (LIGHT, _HEAVY))
     is_few = np.array([len(layout.names) <= 2 for layout in layouts])
     while True:
         posterior = posterior_on(target, declared, layouts, counts)
-        found = quantities(target.model, posterior)
+        found = read(posterior)
         accuracy = Accuracy.of(posterior, found, target.model.outline.level)
         shortfalls = np.array([accuracy.shortfall(layout.names) for layout in layouts])
         wanted = np.maximum(
@@ -69,12 +85,6 @@ def choose_grid(target: Target, declared: Grid) -> ChosenGrid:
 def _needed(counts: Array, shortfalls: Array) -> Array:
     growth = (1.2 * shortfalls ** (1 / _CONVERGENCE)).clip(1.5, 16)
     return np.where(shortfalls > 1, counts * growth, counts)
-
-
-def plain_posterior(target: Target, declared: Grid) -> Posterior:
-    """On the usual number of points, with no estimate of the error."""
-    layouts = find_layouts(target, declared, {})
-    return posterior_on(target, declared, layouts, [first_count(each, LIGHT) for each in layouts])
 
 
 def rough_posterior(target: Target, declared: Grid, hint: Mapping[str, float]) -> Posterior:

@@ -39,6 +39,14 @@ class Coordinate:
         """log |dx/dz|."""
         return np.zeros(positions.shape)
 
+    def is_logarithmic(self, position: float) -> bool:
+        """Whether a step in position multiplies the distance from a bound here, and not adds."""
+        return bool(np.ptp(self.log_slope(position + np.array([-1.0, 0, 1]))) > 0.2)
+
+    def allowed(self, positions: Array) -> Array:
+        """The nearest positions that can be evaluated as they are."""
+        return np.asarray(positions[~np.isnan(positions)].clip(*self.limits))
+
     @cached_property
     def ends(self) -> tuple[float, float]:
         """The values that the lowest and the highest positions approach."""
@@ -136,6 +144,12 @@ class Steps(Coordinate):
 
     def rounded(self, positions: Array) -> Array:
         return self.at_counts(np.rint(self.counts(positions)))
+
+    def allowed(self, positions: Array) -> Array:
+        return self.rounded(super().allowed(positions))
+
+    def beside(self, position: float, steps: Array) -> Array:
+        return self.at_counts(self.counts(np.array([position])) + steps)
 
     def values_at_counts(self, counts: Array) -> Array:
         values = np.asarray(self._origin + self.step * counts, dtype=float)

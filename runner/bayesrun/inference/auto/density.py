@@ -55,6 +55,12 @@ class Density:
     def strata(self) -> int:
         return math.prod(self.declared.sizes[name] for name in self.fixed)
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether it is a linear model under priors on single axes, which seldom has two peaks."""
+        is_joint = any(prior.is_joint for prior in self.target.priors)
+        return not is_joint and all(rows.is_linear for rows in self.target.terms)
+
     def summed(self) -> "Density":
         return replace(self, fixed=())
 
@@ -96,7 +102,8 @@ class Density:
 
     def __call__(self, points: Array, strata: Array) -> Array:
         """The log density at points along the last dimension, with a stratum for each along the first."""
-        flat = points.reshape(-1, points.shape[-1])
+        if not len(flat := points.reshape(-1, points.shape[-1])):
+            return np.zeros(points.shape[:-1])
         strata = np.repeat(strata, len(flat) // len(strata))
         inside = flat.clip(*self.limits)
         is_inside = (inside == flat).all(1)

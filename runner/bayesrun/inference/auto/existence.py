@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesrun.errors import BayesrunError
 from bayesrun.inference.auto.coordinates import Coordinate
-from bayesrun.inference.auto.ladder import DEPTH, Ladder
+from bayesrun.inference.auto.ladder import Ladder
 from bayesrun.inference.auto.newton import Fits
 from bayesrun.inference.core.sums import DIVERGENT_SHARE
 from bayesrun.text import show
@@ -45,22 +45,21 @@ def refuse_endless_tails(ladders: Iterable[Ladder]) -> None:
     growing: dict[str, Coordinate] = {}
     for ladder in ladders:
         each = ladder.coordinate
-        for side in (0, -1):
-            if ladder.is_walled(side) or ladder.depth(side) > DEPTH - 10:
-                continue
-            if ladder.is_open(side):
-                if ladder.outer_share(side, 0) > DIVERGENT_SHARE:
-                    growing[each.name] = each
-            elif ladder.positions[side] == each.limits[side]:
-                bound = each.ends[side]
-                if ladder.decay(side) < (_ROUNDED_DECAY if bound else _LEAST_DECAY):
-                    raise NoPosteriorError(
-                        f"space.{each.name}: there is no posterior, because its mass near "
-                        f"{show(bound)} is infinite. Keep the range away from there, add "
-                        f"observations, or give {each.name} a proper prior that does not pile up there."
-                    )
+        for tail in ladder.tails:
+            if tail.decay < (_ROUNDED_DECAY if tail.bound else _LEAST_DECAY):
+                raise infinite_near_bound(each.name, tail.bound)
+            if tail.is_open and not tail.is_walled and tail.outer_share(0) > DIVERGENT_SHARE:
+                growing[each.name] = each
     if growing:
         raise _keeps_growing(list(growing.values()))
+
+
+def infinite_near_bound(name: str, bound: float) -> NoPosteriorError:
+    return NoPosteriorError(
+        f"space.{name}: there is no posterior, because its mass near {show(bound)} is infinite, "
+        "as when a model fits its rows exactly. Add observations, keep the range away from "
+        f"{show(bound)}, or give {name} a proper prior that does not pile up there."
+    )
 
 
 def _keeps_growing(coordinates: Sequence[Coordinate]) -> NoPosteriorError:

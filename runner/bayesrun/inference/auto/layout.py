@@ -14,8 +14,9 @@ import numpy as np
 from bayesrun.arrays import Array
 from bayesrun.inference.auto.coordinates import Steps
 from bayesrun.inference.auto.density import Density
-from bayesrun.inference.auto.ladder import Ladder
-from bayesrun.inference.auto.proposal import Proposal, decay_past_limit
+from bayesrun.inference.auto.ladder import Ladder, Tail
+from bayesrun.inference.auto.newton import Fits
+from bayesrun.inference.auto.proposal import Proposal
 from bayesrun.inference.core import Axis, Dimension
 from bayesrun.inference.core.lattice import lattice, replicates_of
 
@@ -23,8 +24,7 @@ _PILED = 1e-6
 """With more mass than this against a bound, a sum that draws on those cells may well be finite."""
 _BULK, _MOST_VALUES = 1e-4, 32
 """An integer axis has every value between such quantiles, up to so many for each point asked for."""
-_NO_VOLUME = -42
-"""The log of the share of its peak's volume that a cell gets if it is there only to be the best."""
+_BARE_SDS = 12
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,14 @@ class Layout:
     density: Density
     mixture: Mixture
     ladders: Sequence[Ladder]
+    bare_peaks: Fits
+    """Those that have no ladders."""
+    has_all_peaks: bool
+    """False if the search was still finding more when it stopped."""
     best: Array
     """The positions of the MAP and of the maximum likelihood, as rows."""
-    log_widths: float
-    """The log volume of the highest peak."""
+    best_volumes: Array
+    """The logs of their cells' volumes, which are too small to hold any mass."""
 
     @property
     def names(self) -> list[str]:
@@ -72,8 +76,14 @@ class Layout:
         proposals = [each for layout in layouts for each in layout.mixture.proposals]
         shares = np.concatenate([layout.mixture.shares for layout in layouts]) / len(layouts)
         ladders = [each for layout in layouts for each in layout.ladders]
-        best = np.vstack([layout.best for layout in layouts])
-        return replace(layouts[-1], mixture=Mixture(proposals, shares), ladders=ladders, best=best)
+        return replace(
+            layouts[-1],
+            mixture=Mixture(proposals, shares),
+            ladders=ladders,
+            bare_peaks=reduce(Fits.__add__, (layout.bare_peaks for layout in layouts)),
+            best=np.vstack([layout.best for layout in layouts]),
+            best_volumes=np.concatenate([layout.best_volumes for layout in layouts]),
+        )
 
     def dimension(self, count: float) -> Dimension:
         density, coordinates = self.density, self.density.coordinates
@@ -90,7 +100,7 @@ class Layout:
         is_kept = logs > -np.inf
         best = np.tile(self.best.T, 2)
         positions = np.hstack([inside[:, is_kept], best])
-        logs = np.append(logs[is_kept], density.log_slope(best) + self.log_widths + _NO_VOLUME)
+        logs = np.append(logs[is_kept], np.tile(self.best_volumes, 2))
         replicates = np.append(replicates[is_kept], np.full(best.shape[1], -1, dtype=np.int8))
         axes = self._with_bounds(density.axes(positions))
         found = Dimension(
@@ -98,14 +108,19 @@ class Layout:
         )
         return found.take(np.argsort(axes[0].values, kind="stable")) if len(axes) == 1 else found
 
+    def _tails(self, spine: int) -> list[list[Tail]]:
+        """Those of the ladders along one axis: the lower ones, and the upper ones."""
+        own = [ladder.tails for ladder in self.ladders if ladder.spine == spine]
+        return [list(tails) for tails in zip(*own, strict=True)]
+
     def _fading(self, points: Array, inside: Array) -> Array:
-        """A point too near a bound to compute stands at the limit, and its log volume loses this."""
+        """A point too near a bound to compute stands at the limit. Its log volume loses this."""
         faded = np.zeros(points.shape[1])
-        for spine in np.flatnonzero((points != inside).any(1)):
-            own = [ladder for ladder in self.ladders if ladder.spine == spine]
-            for side, overshoot in ((0, inside - points), (-1, points - inside)):
-                decay = min((decay_past_limit(ladder, side) for ladder in own), default=np.inf)
-                faded += np.where(overshoot[spine] > 0, decay * overshoot[spine], 0)
+        for spine in np.flatnonzero((points != inside).any(1)).tolist():
+            overshoots = points[spine] - inside[spine]
+            rates = [min(tail.decay for tail in tails) for tails in self._tails(spine)]
+            rate = np.where(overshoots < 0, *(rates or [np.inf, np.inf]))
+            faded += np.where(overshoots != 0, rate * np.abs(overshoots), 0)
         return faded
 
     def _with_bounds(self, axes: list[Axis]) -> list[Axis]:
@@ -120,12 +135,13 @@ class Layout:
     def _outermost(self, positions: Array) -> Array | None:
         masks = []
         for spine, row in enumerate(positions):
-            own = [ladder for ladder in self.ladders if ladder.spine == spine]
-            for side, sign in ((0, -1), (-1, 1)) if own else ():
-                ladder = own[int(np.argmax([sign * each.positions[side] for each in own]))]
-                is_piled = not ladder.is_open(side) and ladder.outer_share(side, 0) > _PILED
-                if not ladder.is_walled(side) and not is_piled:
-                    masks.append(sign * (row - ladder.outermost(side)) > 0)
+            for tails in self._tails(spine):
+                tail = max(tails, key=lambda each: each.sign * each.outermost)
+                is_piled = not tail.is_open and tail.outer_share(0) > _PILED
+                if not tail.is_walled and not is_piled:
+                    bare = tail.sign * self.bare_peaks.centres + _BARE_SDS * self.bare_peaks.sds
+                    start = bare[:, spine].max(initial=tail.sign * tail.outermost)
+                    masks.append(tail.sign * row > start)
         return reduce(np.logical_or, masks) if masks else None
 
     def _of_integers(self, each: Steps, points: Array) -> Dimension:

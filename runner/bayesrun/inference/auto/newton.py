@@ -17,10 +17,11 @@ _STRIDES = np.array([1, 2, 4, 16, 128, *0.5 ** np.array([1, 2, 3, 5, 7, 10, 14])
 """The multiples of Newton's step that are tried."""
 _NOISE = 1e-11
 """Far from a peak, logs are so large that a difference under this share of them may be rounding."""
-_FIRST_RESCALING, _LAST_RESCALING, _CALMING = 1000, 2, 0.8
-"""How much one step may rescale the basis. The limit tightens, or a cliff would set it swinging."""
+_MOST_RESCALING, _LEAST_RESCALING, _CALM_AFTER = 1000, 2, 16
+"""How much one step may rescale the basis. A cliff would set it swinging, so the limit tightens
+whenever the basis turns back, and after so many steps."""
 _PATIENCE = 4
-"""A climb that has gained nothing in this many steps ends, unless its basis is still growing."""
+"""A climb that has gained nothing in this many steps ends, unless its basis is still changing."""
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,14 @@ class Fits:
     strata: Array
     heights: Array
     """The log density at each centre."""
+    spines: Array
+    """For a funnel, which is no peak, the only axis along which it can be followed. Else -1."""
 
     def __len__(self) -> int:
         return len(self.centres)
 
     def __getitem__(self, kept: Array | slice) -> "Fits":
-        return Fits(self.centres[kept], self.bases[kept], self.strata[kept], self.heights[kept])
+        return Fits(*(array[kept] for array in vars(self).values()))
 
     def __add__(self, other: "Fits") -> "Fits":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
@@ -47,6 +50,19 @@ class Fits:
     @property
     def sds(self) -> Array:
         return np.asarray(np.linalg.norm(self.bases, axis=2))
+
+    def distances(self, index: int, points: Array) -> Array:
+        """Of these points from one fit's centre, in its standard deviations."""
+        whitened = np.linalg.solve(self.bases[index], (points - self.centres[index]).T)
+        return np.asarray(np.linalg.norm(whitened, axis=0))
+
+    def covers(self, points: Array, strata: Array, heights: Array) -> Array:
+        """For each point, whether it is within a standard deviation of a fit that is as high."""
+        is_covered = np.zeros(len(points), dtype=bool)
+        for i in np.flatnonzero(np.isin(self.strata, strata)).tolist():
+            is_below = (strata == self.strata[i]) & (heights < self.heights[i] + 0.5)
+            is_covered |= is_below & (self.distances(i, points) < 1)
+        return is_covered
 
     @property
     def log_masses(self) -> Array:
@@ -63,22 +79,24 @@ def climb(
     most_steps: int = 80,
     reach: float = 0.5,
     gain: float = 0.02,
+    known: Fits | None = None,
 ) -> Fits:
     """Each start moves within the span of its basis, until a step adds less than `gain`.
 
-    `reach` is how many standard deviations the differences span.
+    `reach` is how many standard deviations the differences span. A climb also ends on reaching one
+    of the `known` peaks.
     """
-    centres, bases = centres.copy(), bases.copy()
-    if not bases.shape[2]:
-        return Fits(centres, bases, strata, density(centres, strata))
+    centres, bases, spines = centres.copy(), bases.copy(), np.full(len(centres), -1)
+    if not bases.size:
+        return Fits(centres, bases, strata, density(centres, strata), spines)
     heights, stalled = np.full(len(centres), -np.inf), np.zeros(len(centres), dtype=int)
     stencil, rows = reach * _stencil(bases.shape[2]), np.arange(len(centres))
+    limits, growth = np.full(len(centres), float(_MOST_RESCALING)), np.zeros(len(centres))
     for step in range(most_steps):
         centre, basis = centres[rows, None], bases[rows]
         around = centre + stencil @ basis.mT
         logs = density(around, strata[rows])
-        most = max(_FIRST_RESCALING ** (_CALMING**step), _LAST_RESCALING)
-        move, rescaling = _quadratic_step(logs, basis.shape[2], reach, most)
+        move, rescaling = _quadratic_step(logs, basis.shape[2], reach, limits[rows, None])
         ahead = centre + _STRIDES[:, None] * (basis @ move[..., None]).mT
         points, found = np.hstack([around, ahead]), np.hstack([logs, density(ahead, strata[rows])])
         best = np.arange(len(rows)), found.argmax(1)
@@ -87,11 +105,25 @@ def climb(
         has_gained = found[best] > logs[:, 0] + gain
         stalled[rows] = np.where(has_gained, 0, stalled[rows] + 1)
         changes = np.log(np.linalg.norm(rescaling, axis=1))
+        is_swinging = (growth[rows] * changes.sum(1) < -1) | (step >= _CALM_AFTER)
+        limits[rows] = np.maximum(limits[rows] ** np.where(is_swinging, 0.6, 1), _LEAST_RESCALING)
+        growth[rows] = changes.sum(1)
         is_done = ~has_gained & (np.abs(changes).max(1) < 0.3)
-        is_done |= (stalled[rows] >= _PATIENCE) & ((changes.max(1) < 0.5) | np.isinf(found[best]))
+        is_rescaling = (changes.max(1) > 0.5) | (changes.min(1) < -1)
+        is_done |= (stalled[rows] >= _PATIENCE) & (~is_rescaling | np.isinf(found[best]))
+        if known:
+            is_done |= known.covers(centres[rows], strata[rows], heights[rows])
         if not len(rows := rows[~is_done]):
             break
-    return Fits(centres, bases, strata, heights)
+    return Fits(centres, bases, strata, heights, spines)
+
+
+def cholesky(bases: Array) -> Array:
+    """The lower triangular L with L L' = B B', by QR, since B B' would lose half the digits."""
+    if not bases.shape[1]:
+        return bases.copy()
+    lower = np.asarray(np.linalg.qr(bases.mT, mode="r")).mT
+    return np.asarray(lower * np.sign(np.diagonal(lower, axis1=1, axis2=2))[:, None])
 
 
 @cache
@@ -102,7 +134,7 @@ def _stencil(size: int) -> Array:
     return np.vstack([np.zeros(size), forward, -forward])
 
 
-def _quadratic_step(logs: Array, size: int, reach: float, most: float) -> tuple[Array, Array]:
+def _quadratic_step(logs: Array, size: int, reach: float, most: Array) -> tuple[Array, Array]:
     """From the logs on the stencil: Newton's move, and the matrix that makes the curvature 1.
 
     Where the curvature has the wrong sign, its size is used, so that the move is still uphill.
@@ -111,11 +143,13 @@ def _quadratic_step(logs: Array, size: int, reach: float, most: float) -> tuple[
     scales = np.sqrt(np.abs(np.diagonal(curvature, axis1=1, axis2=2))).clip(1 / most, 1e100)
     scaled = (curvature / scales[:, None] / scales[..., None]).clip(-2, 2)
     strengths, directions = np.linalg.eigh(scaled)
-    whitening = directions / np.sqrt(np.abs(strengths).clip(most**-2))[:, None]
+    whitening = directions / np.sqrt(np.abs(strengths).clip(most**-2.0))[:, None]
     full = whitening / scales[..., None]
     move = (full @ (slope[:, None] @ full).mT)[..., 0]
-    rescaling = whitening / scales.clip(max=most)[..., None]
-    rescaling /= (np.linalg.norm(rescaling, axis=1, keepdims=True) / most).clip(1)
+    # Directions are mixed only once all are to scale, or the steepest would swamp the rest.
+    is_to_scale = (scales <= most).all(1)[:, None, None]
+    rescaling = np.where(is_to_scale, whitening, np.eye(size)) / scales.clip(max=most)[..., None]
+    rescaling /= (np.linalg.norm(rescaling, axis=1) / most).clip(1)[:, None]
     # A start with no density stays as it is, but looks further.
     is_lost = np.isinf(logs[:, 0])
     return move, np.where(is_lost[:, None, None], 4 * np.eye(size), rescaling)

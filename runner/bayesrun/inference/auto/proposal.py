@@ -14,7 +14,7 @@ from bayesrun.arrays import Array
 from bayesrun.inference.auto.coordinates import Steps
 from bayesrun.inference.auto.ladder import Ladder, log_areas
 
-_SHARES_ALONE, _SHARES = (0.55, 0.15, 0.3), (0.88, 0.07, 0.05)
+_SHARES, _SHARES_HEAVY, _SHARES_ALONE = (0.9, 0.06, 0.04), (0.65, 0.27, 0.08), (0.55, 0.15, 0.3)
 """How a spine's points are divided: by mass, by variance, and equally among the rungs."""
 _RAMP = 25
 """Mass that is too near a bound to compute is followed until its log has fallen this far."""
@@ -61,7 +61,7 @@ class HeavyTailed:
         return np.asarray(thinning - plain * (0.5 + 1 / self.df) - constant)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Bell:
     """One peak's normal approximation, with heavy tails."""
 
@@ -77,6 +77,24 @@ class Bell:
         whitened = np.linalg.inv(self.basis) @ (points - self.centre[:, None])
         logs = HeavyTailed(len(points), self.df).log_density(whitened)
         return np.asarray(logs - np.linalg.slogdet(self.basis)[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Star:
+    """Independent Cauchy variables along a triangular basis, for tails that run out as thin arms."""
+
+    centre: Array
+    factor: Array
+
+    def draw(self, cube: Array) -> tuple[Array, Array]:
+        points = self.centre[:, None] + self.factor @ np.tan(np.pi * (cube - 0.5))
+        return points, self.log_density(points)
+
+    def log_density(self, points: Array) -> Array:
+        whitened = np.linalg.inv(self.factor) @ (points - self.centre[:, None])
+        return np.asarray(
+            -np.log1p(whitened**2).sum(0) - np.log(np.pi * np.diag(self.factor)).sum()
+        )
 
 
 class Sheet:
@@ -152,27 +170,22 @@ class Sheet:
 def _spine_density(ladder: Ladder) -> tuple[Array, Array]:
     """Knots, and the log density at each."""
     knots, each = ladder.positions, ladder.coordinate
-    by_mass, by_variance = ladder.log_moment(0), ladder.log_moment(2)
+    by_mass, _, by_variance = ladder.log_shares
     if isinstance(each, Steps):
         knots, owners = _with_half_steps(each, knots)
         by_mass, by_variance = by_mass[owners], by_variance[owners]
     by_rung = -np.log(len(knots) * np.gradient(knots))
-    shares = np.log(_SHARES if len(ladder.others) else _SHARES_ALONE)
+    is_heavy = any(tail.is_heavy for tail in ladder.tails)
+    shares = np.log(
+        _SHARES_ALONE if not len(ladder.others) else _SHARES_HEAVY if is_heavy else _SHARES
+    )
     logs = np.logaddexp.reduce(np.array([by_mass, by_variance, by_rung]) + shares[:, None])
-    for side, sign in ((0, -1), (-1, 1)):
-        if knots[side] == each.limits[side] and (decay := decay_past_limit(ladder, side)) < np.inf:
-            place = len(knots) if side else 0
-            knots = np.insert(knots, place, knots[side] + sign * _RAMP / decay)
-            logs = np.insert(logs, place, logs[side] - _RAMP)
+    for tail in ladder.tails:
+        if tail.decay < np.inf:
+            end, place = (-1, len(knots)) if tail.sign > 0 else (0, 0)
+            knots = np.insert(knots, place, knots[end] + tail.sign * _RAMP / tail.decay)
+            logs = np.insert(logs, place, logs[end] - _RAMP)
     return knots, logs
-
-
-def decay_past_limit(ladder: Ladder, side: int) -> float:
-    """The rate at which the log density goes on falling towards a bound. inf if none is left."""
-    each = ladder.coordinate
-    is_pressed = ladder.positions[side] == each.limits[side] and ladder.depth(side) < _RAMP
-    has_bound = not ladder.is_open(side) and not isinstance(each, Steps)
-    return ladder.decay(side) if is_pressed and has_bound else np.inf
 
 
 def _with_half_steps(each: Steps, knots: Array) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from bayesrun import limits
 from bayesrun.errors import BayesrunError
 from bayesrun.inference.auto.choose import rough_posterior
-from bayesrun.inference.auto.evidence import log_prior_total
+from bayesrun.inference.auto.evidence import prior_total
 from bayesrun.inference.auto.existence import NoPosteriorError
 from bayesrun.inference.checks import UNCHECKED, Finding
 from bayesrun.inference.checks.ends import AxisEnd, Space, arbitrary_ends, ends_at_fault, widened
@@ -124,7 +124,7 @@ class GridCheck:
 
         def is_credible(change: Change) -> bool:
             error = likely_error([part.get(change.of, (np.nan,))[0] for part in parts])
-            return math.isnan(change.after) or abs(change.after - change.before) > 2 * error
+            return math.isnan(change.after) or abs(change.after - change.before) > 2 * float(error)
 
         credible = list(filter(is_credible, moved))
         if not credible and max(change.size for change in moved) > 2 * THRESHOLD:
@@ -134,7 +134,7 @@ class GridCheck:
     def _log_prior_totals(self, space: Space) -> list[float]:
         model = self.target.model
         return [
-            log_prior_total(model, prior, declared_grid(model, space)) for prior in model.priors
+            prior_total(model, prior, declared_grid(model, space)).log for prior in model.priors
         ]
 
     def _moves_evidence(self, posterior: Posterior, finer: Space) -> list[Change]:
@@ -150,7 +150,9 @@ class GridCheck:
         change = Change(EVIDENCE, self.log_evidence, total, abs(total - self.log_evidence))
         return [change] if change.size > EVIDENCE_THRESHOLD else []
 
-    def _cut_priors(self, finer: Space, ends: Mapping[AxisEnd, float]) -> tuple[list[Change], list[AxisEnd]]:
+    def _cut_priors(
+        self, finer: Space, ends: Mapping[AxisEnd, float]
+    ) -> tuple[list[Change], list[AxisEnd]]:
         """The change in the evidence if proper priors were not cut off, and the ends that do so."""
         model, lost, faulty = self.target.model, 0.0, []
         for prior in model.priors:
@@ -161,7 +163,7 @@ class GridCheck:
             ):
                 spaces = finer, widened(finer, own)
                 kept, whole = (
-                    log_prior_total(model, prior, declared_grid(model, s)) for s in spaces
+                    prior_total(model, prior, declared_grid(model, s)).log for s in spaces
                 )
                 if whole - kept > EVIDENCE_THRESHOLD / 10:
                     lost += whole - kept

@@ -40,6 +40,13 @@ def unsettled_message(error: Error) -> str:
     )
 
 
+def crowded_message(axes: Sequence[str]) -> str:
+    return (
+        f"The posterior of {', '.join(axes)} has more peaks than auto could find, so some of its "
+        "mass is missing. Narrow the ranges, or give fixed points to the axis with many peaks."
+    )
+
+
 def limit_message(
     change: Change, ends: Mapping[AxisEnd, float], target: Target, is_endless: bool
 ) -> str:

@@ -78,11 +78,6 @@ class Marginal:
         widths = np.where(gaps > 3 * widths, gaps, widths)
         return Marginal(edges[:-1] + gaps / 2, np.diff(levels) / np.ptp(levels), widths, True)
 
-    def cdf(self, values: Array) -> Array:
-        return np.append(0, np.cumsum(self.probabilities))[
-            np.searchsorted(self.values, values, "right")
-        ]
-
     def at_shares(self, *shares: float) -> Array:
         return np.take(self.values, at_shares(self.probabilities, *shares))
 

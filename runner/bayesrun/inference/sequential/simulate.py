@@ -7,7 +7,7 @@ import numpy as np
 from bayesrun import limits
 from bayesrun.arrays import Array, Scope
 from bayesrun.errors import BayesrunError, suggest
-from bayesrun.inference.auto.choose import plain_posterior
+from bayesrun.inference.auto.choose import choose_for_total
 from bayesrun.inference.auto.existence import NoPosteriorError
 from bayesrun.inference.core import Grid
 from bayesrun.inference.terms.target import Target
@@ -50,7 +50,7 @@ class Simulator:
         self._truth = None if spec.truth == "prior" else self._fixed_truth()
         if self._truth is None:
             try:
-                prior = plain_posterior(Target.of(model), grid)
+                prior = choose_for_total(Target.of(model), grid).posterior
             except NoPosteriorError:
                 raise BayesrunError(
                     "observations.simulate.truth: no truth can be drawn from an improper prior. "

@@ -1,14 +1,16 @@
 """How far the answer may be from the exact one, judged by the spread of independent replicates."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayesrun.arrays import Array
 from bayesrun.inference.core import Posterior
+from bayesrun.inference.core.lattice import REPLICATES
 from bayesrun.inference.summaries.quantity import Quantity
 from bayesrun.inference.summaries.summary import Summary
 
@@ -21,7 +23,8 @@ TOLERANCES: dict[Measure, float] = {
     "log_evidence": 0.02,
 }
 """The first three are in posterior sds."""
-_STANDARD_ERRORS = 2.5
+_MOMENTS: tuple[Measure, ...] = ("mean", "sd")
+_STANDARD_ERRORS = 3
 _DWARFS = 1.5
 """An sd of more than so many widths of the interval is no ruler for quantiles."""
 _HOPELESS = 0.25
@@ -47,24 +50,24 @@ class Accuracy:
 
     @classmethod
     def of(cls, posterior: Posterior, found: Mapping[str, Quantity], level: float) -> "Accuracy":
-        errors = []
+        errors: list[Error] = []
         unsettled: dict[str, Measure] = {}
         if totals := [each.log_total.item() for each in posterior.replicates]:
-            errors.append(
-                Error(
-                    "log_evidence",
-                    likely_error(np.exp(np.array(totals) - posterior.log_total.item())),
-                )
-            )
+            ratios = np.exp(np.array(totals) - posterior.log_total.item())
+            errors.append(Error("log_evidence", float(likely_error(ratios))))
         for name, quantity in found.items():
-            own = dict(_errors(quantity, level)) if quantity.replicates else {}
-            if not quantity.is_axis and own.get("quantile", 1) < _HOPELESS / 4:
-                for measure in ("sd", "mean"):
-                    if own.get(measure, 0) > _HOPELESS:
-                        unsettled[name] = measure
-                        own = {k: v for k, v in own.items() if k not in ("sd", measure)}
+            own = _errors(quantity, level)
+            hopeless = [key for key in _MOMENTS if own.get(key, 0) > _HOPELESS]
+            if hopeless and not quantity.is_axis and own.get("quantile", 1) < _HOPELESS / 4:
+                unsettled[name] = hopeless[0]
+                own = {key: size for key, size in own.items() if key not in ("sd", *hopeless)}
             errors += [Error(measure, size, quantity) for measure, size in own.items()]
         return cls(errors, unsettled)
+
+    def with_evidence_errors(self, sizes: Iterable[float]) -> "Accuracy":
+        """Those of the priors' totals, which are independent of the posterior's."""
+        joined = Error("log_evidence", math.hypot(self.largest("log_evidence"), *sizes))
+        return replace(self, errors=[*self.errors, joined])
 
     def worst(self, *, has_evidence: bool = True) -> Error | None:
         errors = (error for error in self.errors if error.quantity or has_evidence)
@@ -89,44 +92,54 @@ class Accuracy:
         )
 
 
-def likely_error(estimates: Sequence[float] | Array) -> float:
-    """The largest likely error in the average over the replicates, which are the first dimension."""
-    error = _STANDARD_ERRORS * np.std(estimates, 0, ddof=1).max() / math.sqrt(len(estimates))
-    return float(error) if np.isfinite(error) else math.inf
+def likely_error(estimates: ArrayLike) -> Array:
+    """The largest likely error in an average over replicates, which are the first dimension."""
+    errors = _STANDARD_ERRORS * np.std(np.asarray(estimates), 0, ddof=1) / math.sqrt(REPLICATES)
+    return np.asarray(np.nan_to_num(errors, nan=np.inf, posinf=np.inf))
 
 
-def _errors(quantity: Quantity, level: float) -> Iterator[tuple[Measure, float]]:
-    parts, marginal = quantity.replicates, quantity.marginal
+def _errors(quantity: Quantity, level: float) -> dict[Measure, float]:
+    if not (parts := list(quantity.replicates())):
+        return {}
     if quantity.kind != "number":
-        whole = quantity.chances()
-        yield (
-            "probability",
-            likely_error(np.array([[p.chances().get(k, 0) for k in whole] for p in parts])),
-        )
-        return
-    moments, levels = quantity.moments, ((1 - level) / 2, 0.5, (1 + level) / 2)
-    marks = marginal.quantiles(*levels)
-    ruler = max(moments.scale, quantity.resolution / 4, 1e-9 * abs(moments.mean), 1e-300)
-    if np.isfinite(moments.mean):
-        yield "mean", likely_error([part.moments.mean for part in parts]) / ruler
-    if np.isfinite(moments.sd):
-        yield "sd", likely_error([part.moments.sd for part in parts]) / ruler
-    if not np.isfinite(marks).all():
-        return
-    if not quantity.continuous:
-        yield "probability", likely_error(np.array([part.marginal.cdf(marks) for part in parts]))
-        return
-    rulers = np.full(3, ruler)
-    if not moments.sd < _DWARFS * np.ptp(marks):
-        floor = np.ptp(marks) / 10 if marks[0] < 0 < marks[2] else 1e-300
-        rulers = (
-            np.maximum(np.abs(marks), floor) + (moments.sd if np.isfinite(moments.sd) else 0) * 1e-6
-        )
-    found = np.array(
-        [[part.marginal.quantiles(*levels), part.marginal.cdf(marks)] for part in parts]
-    )
-    by_value = [likely_error(own) for own in (found[:, 0] / rulers).T]
-    # In a gap between two peaks, a quantile can be no surer than the probability below it.
-    tails = np.minimum(levels, levels[::-1]) * TOLERANCES["probability"] / TOLERANCES["quantile"]
-    by_probability = [likely_error(own) for own in (found[:, 1] / tails).T]
-    yield "quantile", float(np.minimum(by_value, by_probability).max())
+        size = int(quantity.marginal.values.max()) + 1
+        chances = [np.bincount(values.astype(int), mass, size) for values, mass in parts]
+        return {"probability": likely_error(chances).max()}
+    levels = np.array([(1 - level) / 2, 0.5, (1 + level) / 2])
+    marks = quantity.marginal.quantiles(*levels)
+    errors = _of_moments(quantity, parts)
+    if np.isfinite(marks).all():
+        below = likely_error([(values <= marks[:, None]) @ mass for values, mass in parts])
+        if quantity.continuous:
+            errors["quantile"] = _of_quantiles(quantity, levels, marks, below)
+        else:
+            errors["probability"] = below.max()
+    return errors
+
+
+def _of_moments(quantity: Quantity, parts: Sequence[tuple[Array, Array]]) -> dict[Measure, float]:
+    mean, sd, sums = quantity.moments.mean, quantity.moments.sd, []
+    if math.isnan(mean):
+        return {}
+    for values, mass in parts:
+        gaps = values - mean
+        sums.append([mass @ gaps, mass @ np.abs(gaps), np.sqrt(mass @ gaps**2)])
+    of_mean, of_deviation, of_sd = likely_error(sums)
+    least = max(quantity.resolution / 4, 1e-9 * abs(mean), 1e-300)
+    if of_sd <= _HOPELESS * max(sd, least):
+        return {"mean": of_mean / max(sd, least), "sd": of_sd / max(sd, least)}
+    # Without an sd, the ruler is the mean absolute deviation. If that is unsure, so is the mean.
+    error = max(of_mean, of_deviation) / max(np.mean(sums, 0)[1], least)
+    return {"mean": error} if math.isnan(sd) else {"mean": error, "sd": of_sd / max(sd, least)}
+
+
+def _of_quantiles(quantity: Quantity, levels: Array, marks: Array, of_levels: Array) -> float:
+    """How far they move if their levels are off by these errors."""
+    moved = np.clip([levels - of_levels, levels + of_levels], 0, 1)
+    lows, highs = quantity.marginal.quantiles(*moved.ravel()).reshape(2, -1)
+    rulers, width = np.full(3, quantity.moments.sd), np.ptp(marks)
+    if not quantity.moments.sd < _DWARFS * width:
+        rulers = np.maximum(np.abs(marks), width / 10 * (marks[0] < 0 < marks[2]))
+    # In a gap between peaks, or on an atom, a quantile can be no surer than its level.
+    tails = np.minimum(levels, 1 - levels) * TOLERANCES["probability"] / TOLERANCES["quantile"]
+    return float(np.fmin((highs - lows) / 2 / rulers, of_levels / tails).max())

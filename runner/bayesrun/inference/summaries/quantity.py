@@ -11,7 +11,7 @@ from bayesrun import limits
 from bayesrun.arrays import Array, Scope
 from bayesrun.expression import Kind
 from bayesrun.inference.core import Marginal, Posterior
-from bayesrun.inference.core.sums import NEGLIGIBLE
+from bayesrun.inference.core.sums import NEGLIGIBLE, at_shares
 from bayesrun.model.model import Model
 
 _LONG = 2**18
@@ -21,6 +21,7 @@ _NO_MASS, _NO_MOMENT = NEGLIGIBLE**2, NEGLIGIBLE**3
 _UNDEFINED = 1e-9
 """A condition that is undefined with more probability than this has none of its own."""
 _MOST_DISTINCT = 2**21
+_NINE_SHARES = np.linspace(0.1, 0.9, 9)
 _BINS = 4096
 _MOST_BESIDE_AUTO, _DRAWS, _ROUGH_DRAWS = 2**22, 2**18, 2**14
 """A quantity is read off draws if it joins several sets of `auto` axes, or needs a larger table."""
@@ -71,9 +72,17 @@ class Quantity:
     def _posterior(self) -> Posterior:
         return self._whole.sample(self.axes, self._draws) if self._draws else self._whole
 
-    @cached_property
-    def replicates(self) -> list["Quantity"]:
-        return [Quantity(self._model, each, self.name) for each in self._posterior.replicates]
+    def replicates(self) -> Iterator[tuple[Array, Array]]:
+        """Its finite values and their probabilities, on each replicate of the cells."""
+        for each in self._posterior.replicates:
+            mass = each.probabilities(self.axes)
+            values = np.broadcast_to(self._evaluate(each.grid.scope), mass.shape).ravel()
+            is_finite = np.isfinite(values)
+            yield (
+                (values, mass.ravel())
+                if is_finite.all()
+                else (values[is_finite], mass.ravel()[is_finite])
+            )
 
     def rests_on(self, axes: Collection[str]) -> bool:
         """Whether its error would fall with more points on these `auto` axes."""
@@ -110,21 +119,23 @@ class Quantity:
                 scope = scope.with_values({name: expression.evaluate(scope, exact=True)})
         return scope.values[self.name]
 
+    def _typical(self) -> float:
+        """Its likeliest value. Among cells of uneven weight that can be far out, so then a median."""
+        table = self._posterior.probabilities(self.axes)
+        is_even = self._posterior.grid.outermost(self.axes) is None
+        cells = np.array([table.argmax()]) if is_even else at_shares(table.ravel(), _NINE_SHARES)
+        values = np.sort(self._evaluate(self._posterior.grid.scope_at(table.shape, cells)), None)
+        return float(np.nan_to_num(values[len(values) // 2], posinf=0, neginf=0))
+
     @cached_property
     def moments(self) -> Moments:
-        """Sums are taken about the likeliest value, so that large values lose no digits."""
+        """Sums are taken about a typical value, so that large values lose no digits."""
         if self.kind == "condition":
             false, true = self.marginal.probabilities
-            sd = math.sqrt(false * true)
-            return (
-                Moments(true, sd, sd)
-                if false + true > 1 - _UNDEFINED
-                else Moments(np.nan, np.nan, np.nan)
-            )
-        table = self._posterior.probabilities(self.axes)
-        likeliest = self._posterior.grid.scope_at(table.shape, np.array([table.argmax()]))
-        centre = float(np.nan_to_num(self._evaluate(likeliest).item(), posinf=0, neginf=0))
-        del table
+            if false + true < 1 - _UNDEFINED:
+                return Moments(np.nan, np.nan, np.nan, is_undefined=True)
+            return Moments(true, sd := math.sqrt(false * true), sd)
+        centre = self._typical()
 
         def deviations(scope: Scope) -> list[Array]:
             gap = self._evaluate(scope) - centre

@@ -82,15 +82,15 @@ class TermLikelihood:
 
         # Simulated histories have a second leading dimension, which no matrix product allows for.
         is_plain = all(values.ndim == len(self.shape) + 1 for values in batch.columns.values())
-        family = (self._family if is_plain else self._term.family).in_context(
-            RowContext(batch.memory)
-        )
+        family = self._family if is_plain else self._term.family
+        if batch.triangle is not None:
+            family = self._rows.family_of_residuals
+        family = family.in_context(RowContext(batch.memory))
         family, usable = bind(family, scope, on_fault, lenient=self._grid.lenient)
         logs = family.log_total(batch.statistics) if batch.statistics else None
         if batch.triangle is not None and (fitted := family.least_squares):
             coefficients = self._rows.separated[fitted].coefficients(scope)
-            centred = family.model_copy(update={fitted: np.zeros(())})
-            logs = centred.log_density(typical_residual(batch.triangle, coefficients))
+            logs = family.log_density(typical_residual(batch.triangle, coefficients))
         if logs is None and may_average and applies is None and not batch.censored:
             logs = self._mean_over_rows(family, scope, batch)
         if logs is None:

@@ -9,13 +9,13 @@ import numpy as np
 from bayesrun import limits
 from bayesrun.arrays import Array, Arrays, Scope, map_arrays
 from bayesrun.errors import BayesrunError, suggest
-from bayesrun.expression import Expression, rounding
+from bayesrun.expression import Expression, parse, rounding
 from bayesrun.expression.separation import Separated
 from bayesrun.inference.terms import regression
 from bayesrun.model.data import Data
 from bayesrun.model.model import Term
 from bayesrun.plugin.contract import Likelihood, RowContext, parameters
-from bayesrun.plugin.fields import Range
+from bayesrun.plugin.fields import Parameter, Range
 from bayesrun.text import show
 
 _MOST_SETS = 2000
@@ -239,6 +239,22 @@ class TermRows:
     def family_on_points(self) -> Likelihood:
         """Quicker where one dimension carries all the axes."""
         return regression.with_matrix_products(self.term.family, self.separated, self.axes)
+
+    @cached_property
+    def family_of_residuals(self) -> Likelihood:
+        fitted = self.term.family.least_squares or ""
+        return self.term.family.model_copy(update={fitted: Parameter(parse(0), Range())})
+
+    @cached_property
+    def is_linear(self) -> bool:
+        """Whether each parameter is an axis, or a sum of axes times columns."""
+        formulas = (
+            p.formula for p in parameters(self.term.family).values() if p.formula.names & self.axes
+        )
+        found = (
+            item.separated(self.axes) if isinstance(item, Expression) else None for item in formulas
+        )
+        return not self.where and all(parts and parts.is_linear for parts in found)
 
     def _triangular(self, positions: Array) -> Batch | None:
         """One row for all, if only a parameter fitted by least squares differs between them."""
