@@ -78,7 +78,7 @@ def tables(result: ResultJson) -> Iterator[list[list[str]]]:
 
 
 def _predicted_digits(result: ResultJson) -> int:
-    error = result.get("errors", {}).get("quantile")
+    error = _error(result, "quantile")
     return min(5, max(3, 1 - math.floor(math.log10(error)))) if error else 5
 
 
@@ -112,36 +112,41 @@ def notes(result: ResultJson) -> list[str]:
 def supported(result: ResultJson, name: str, key: str, digits: int) -> str:
     """One of a quantity's numbers, or its interval, to no more digits than its error allows."""
     quantity = result["posterior"][name]
-    ends = quantity.get("interval") or [None]
-    ruler = quantity.get("sd") or (None if None in ends else (ends[1] - ends[0]) / 3)
-    error = result.get("errors", {}).get(_MEASURES[key], 0)
-    if not error or not ruler:
-        return _text(quantity.get(key, ""), digits)
-    return _text(
-        quantity.get(key, ""), digits, (max(error, _MODE_ERROR) if key == "mode" else error) * ruler
+    low, high = quantity["interval"]
+    error, ruler = _error(result, _MEASURES[key]), quantity["sd"] or math.inf
+    if low is not None and high is not None and (key not in ("mean", "sd") or not quantity["sd"]):
+        ruler = min(ruler, (high - low) / 3)
+    if key == "mode" and error:
+        error = max(error, _MODE_ERROR)
+    is_positive = key == "sd" or (low or 0) > 0
+    values = quantity["interval"] if key == "interval" else [quantity.get(key, "")]
+    return " to ".join(
+        _rounded(each, digits, error * ruler, is_positive=is_positive) for each in values
     )
 
 
 def show_chance(result: ResultJson, chance: float | None) -> str:
-    """A tiny probability keeps two digits, as its error is smaller in proportion."""
-    return _text(chance, 4, result.get("errors", {}).get("probability") or 0)
+    return _rounded(chance, 4, _error(result, "probability"), is_positive=True)
 
 
-def _text(value: Any, digits: int, error: float = 0) -> str:
-    if isinstance(value, list):
-        return " to ".join(_text(end, digits, error) for end in value)
-    if not isinstance(value, float) or not value or not error:
+def _error(result: ResultJson, measure: str) -> float:
+    return float(result.get("errors", {}).get(measure) or 0)
+
+
+def _rounded(value: Any, digits: int, error: float, *, is_positive: bool = False) -> str:
+    """The last digit shown is the first that the error can change.
+
+    A positive quantity keeps two, as the error of a small one is small in proportion.
+    """
+    if not isinstance(value, float) or not value or not 0 < error < math.inf:
         return show(value, digits)
-    # The last digit shown is the first that the error can change.
-    sure = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 1
-    return show(
-        float(f"{value:.{max(sure, 2)}g}"), max(min(sure, digits), 2) if abs(value) < 1 else digits
-    )
+    decimals, size = -math.floor(math.log10(error)), math.floor(math.log10(abs(value)))
+    return show(round(value, max(decimals, 1 - size) if is_positive else decimals) + 0.0, digits)
 
 
 def caption(result: ResultJson) -> str:
     rows, evidence = result["rows"], result["log_evidence"]
-    said = f"log evidence {_text(evidence, 6, result.get('errors', {}).get('log_evidence') or 0)}"
+    said = f"log evidence {_rounded(evidence, 6, _error(result, 'log_evidence'))}"
     if evidence is None:
         said = "no evidence (the prior is improper)"
     return f"{rows:,} observation{'s' * (rows != 1)}, {said}"

@@ -15,7 +15,7 @@ from bayesrun.inference.core.factor import eliminate
 from bayesrun.inference.terms.likelihood import TermLikelihood
 from bayesrun.inference.terms.target import Target
 
-_MOST_STRATA = 256
+_MOST_STRATA, _MOST_CHEAP_STRATA, _CHEAP_ROWS = 256, 2048, 20
 _MOST_CELLS = 4_000_000
 """Points are evaluated in turns, so that no table over them and the declared axes is larger."""
 
@@ -44,9 +44,11 @@ class Density:
         )
         direct = set().union(*(axes for axes in target.joined_axes if axes & names))
         fixed: list[str] = []
+        rows = sum(each.work for each in target.terms)
+        most = _MOST_CHEAP_STRATA if len(names) == 1 and rows < _CHEAP_ROWS else _MOST_STRATA
         # Labels first, as their values need have nothing in common.
         for name in sorted(beside, key=lambda n: (not grid.axes[n].spec.values, grid.sizes[n])):
-            if name in direct and math.prod(grid.sizes[n] for n in (*fixed, name)) <= _MOST_STRATA:
+            if name in direct and math.prod(grid.sizes[n] for n in (*fixed, name)) <= most:
                 fixed.append(name)
         declared = Grid(tuple(grid.dimension_of[name] for name in beside), grid.constants)
         return cls(target, coordinates, declared, tuple(fixed))

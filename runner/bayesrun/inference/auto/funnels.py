@@ -29,6 +29,10 @@ def out_of_funnels(density: Density, fits: Fits) -> Fits:
     is_at_limit = (np.abs(fits.centres - density.limits[:, None]) < 3).any(0) & (log_scales < _NECK)
     has_collapsed = (_is_lost(fits) | is_at_limit.any(1)) & (log_scales.min(1) < _NECK)
     found, rows = fits[~has_collapsed], np.flatnonzero(has_collapsed)
+    # A neck is higher than any peak. A climb that ended lower merely lost its way.
+    rows = rows[
+        [(found.heights[found.strata == fits.strata[i]] < fits.heights[i]).all() for i in rows]
+    ]
     for row in rows[np.unique(fits.strata[rows], return_index=True)[1]]:
         found += _at_best_scale(density, fits[row : row + 1], int(log_scales[row].argmin()))
     return found

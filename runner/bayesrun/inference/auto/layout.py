@@ -20,8 +20,6 @@ from bayesrun.inference.auto.proposal import Proposal
 from bayesrun.inference.core import Axis, Dimension
 from bayesrun.inference.core.lattice import lattice, replicates_of
 
-_PILED = 1e-6
-"""With more mass than this against a bound, a sum that draws on those cells may well be finite."""
 _BULK, _MOST_VALUES = 1e-4, 32
 """An integer axis has every value between such quantiles, up to so many for each point asked for."""
 _BARE_SDS = 12
@@ -137,8 +135,7 @@ class Layout:
         for spine, row in enumerate(positions):
             for tails in self._tails(spine):
                 tail = max(tails, key=lambda each: each.sign * each.outermost)
-                is_piled = not tail.is_open and tail.outer_share(0) > _PILED
-                if not tail.is_walled and not is_piled:
+                if not tail.is_walled:
                     bare = tail.sign * self.bare_peaks.centres + _BARE_SDS * self.bare_peaks.sds
                     start = bare[:, spine].max(initial=tail.sign * tail.outermost)
                     masks.append(tail.sign * row > start)

@@ -5,7 +5,7 @@ identity. So units and correlations do not matter, and the final basis is the sq
 covariance in Laplace's approximation.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -20,6 +20,8 @@ _NOISE = 1e-11
 _MOST_RESCALING, _LEAST_RESCALING, _CALM_AFTER = 1000, 2, 16
 """How much one step may rescale the basis. A cliff would set it swinging, so the limit tightens
 whenever the basis turns back, and after so many steps."""
+_SHOULDERS = 4 * 1.5 ** np.arange(60)
+"""In standard deviations. A normal peak has fallen by 8 at the first."""
 _PATIENCE = 4
 """A climb that has gained nothing in this many steps ends, unless its basis is still changing."""
 
@@ -116,6 +118,29 @@ def climb(
         if not len(rows := rows[~is_done]):
             break
     return Fits(centres, bases, strata, heights, spines)
+
+
+def broadened(density: Density, fits: Fits) -> Fits:
+    """Widened and moved over any long shoulder, of which the curvature at a peak says nothing.
+
+    Along each direction, it finds how far the log density stays within 2 of the peak's.
+    """
+    directions = np.hstack([fits.bases.mT, -fits.bases.mT])
+    reaches = np.full(directions.shape[:2], _SHOULDERS[0] / 2)
+    floors = fits.heights[:, None] - 2
+    logs = density(fits.centres[:, None] + _SHOULDERS[0] * directions, fits.strata)
+    rows, columns = np.nonzero((logs > floors) & (floors > -np.inf))
+    if not len(rows):
+        return fits
+    lines = fits.centres[rows, None] + _SHOULDERS[:, None] * directions[rows, columns, None]
+    is_high = np.logical_and.accumulate(density(lines, fits.strata[rows]) > floors[rows], 1)
+    reaches[rows, columns] = _SHOULDERS[(is_high.sum(1) - 1).clip(0)]
+    forward, backward = np.hsplit(reaches, 2)
+    widening = np.maximum((forward + backward) / (1.25 * _SHOULDERS[0]), 1)
+    shifts = fits.bases @ ((forward - backward) / 2 * (1 - 1 / widening))[..., None]
+    return replace(
+        fits, centres=fits.centres + shifts[..., 0], bases=fits.bases * widening[:, None]
+    )
 
 
 def cholesky(bases: Array) -> Array:

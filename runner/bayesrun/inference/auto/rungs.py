@@ -10,7 +10,7 @@ from bayesrun.arrays import Array
 from bayesrun.inference.auto.coordinates import Coordinate, Steps
 from bayesrun.inference.auto.density import Density
 from bayesrun.inference.auto.ladder import Ladder, Tail
-from bayesrun.inference.auto.newton import Fits, cholesky, climb
+from bayesrun.inference.auto.newton import Fits, broadened, cholesky, climb
 from bayesrun.inference.core.sums import DIVERGENT_SHARE
 
 DEPTH = 100
@@ -21,7 +21,7 @@ _REACH = 1e9
 """A heavier tail ends this many times further out than its peak is wide, or nearer to a bound."""
 _NO_SHARE, _WHOLE_SHARE = DIVERGENT_SHARE / 100, 0.8
 """An outermost stretch with a share between these leaves open whether a sum has a limit."""
-_MOST_ROUNDS, _MOST_RUNGS, _MOST_RUNGS_ALONE = 60, 600, 12_000
+_MOST_ROUNDS, _MOST_RUNGS, _MOST_RUNGS_ALONE = 60, 600, 50_000
 _DEEPEST, _DEEPEST_ALONE = 10, 20
 """A gap that holds less than exp(-depth) of the mass and of the variance is never split."""
 
@@ -42,6 +42,7 @@ def build_ladders(density: Density, starts: Sequence[tuple[Fits, int]]) -> list[
         strata = np.repeat([ladders[i].stratum for i in guesses], counts)
         centres, bases = map(np.concatenate, zip(*guesses.values(), strict=True))
         fits = climb(density, centres.clip(*density.limits), bases, strata, most_steps=20, gain=0.1)
+        fits = broadened(density, fits)
         for i, stop, count in zip(guesses, np.cumsum(counts), counts, strict=True):
             ladders[i] = _with_rungs(ladders[i], fits[stop - count : stop])
         wanted = {i: _wanted(ladders[i]) for i in guesses if ladders[i].log_total > -np.inf}

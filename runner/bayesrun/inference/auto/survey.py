@@ -41,7 +41,7 @@ def survey(
     refuse_endless_peaks(density.coordinates, modes)
     modes, size = modes[np.argsort(-modes.log_masses, kind="stable")], len(density.coordinates)
     if size == 1:
-        ladders = build_ladders(density.summed(), [(replace(modes, strata=0 * modes.strata), 0)])
+        ladders = build_ladders(density.summed(), [(_unlike(modes), 0)])
         refuse_endless_tails(ladders)
         mixture, bare = Mixture([Sheet(ladders[0])], np.ones(1)), modes[:0]
     else:
@@ -54,6 +54,14 @@ def survey(
     best = np.reshape(highest, (-1, size))
     volumes = _massless(density, modes, best)
     return Layout(density, mixture, ladders, bare, has_all_peaks, best, volumes)
+
+
+def _unlike(modes: Fits) -> Fits:
+    """Of a lone axis's peaks in all strata, one of each width in each place, in one stratum."""
+    scales = np.floor(np.log2(modes.sds[:, 0]))
+    places = np.floor(modes.centres[:, 0] / 2 ** (scales + 1))
+    firsts = np.unique(np.column_stack([scales, places]), axis=0, return_index=True)[1]
+    return replace(modes, strata=0 * modes.strata)[np.sort(firsts)]
 
 
 def _massless(density: Density, modes: Fits, points: Array) -> Array:

@@ -7,7 +7,9 @@ from bayesrun.arrays import Array
 NEGLIGIBLE = 1e-12
 """Cells that hold less mass than this between them change no digit that is reported."""
 DIVERGENT_SHARE = 1e-3
-"""A sum has no limit if the outermost cells of an open axis make up more of it than this."""
+"""A sum has no limit if the outermost cells make up more of it than this..."""
+_GROWTH = 1000
+"""...and their values are this many times the size of the rest. Mass alone may pile at a bound."""
 _CHUNK = 2**18
 
 
@@ -39,10 +41,16 @@ def at_shares(mass: Array, *shares: float | Array) -> Array:
     return first_to_reach(mass, np.hstack(shares) * mass.sum(-1, keepdims=True))
 
 
-def outer_share(terms: Array, outermost: Array, over: int | tuple[int, ...] = -1) -> Array:
-    """How much of a sum's size comes from the outermost cells."""
+def _has_no_limit(
+    weights: Array, terms: Array, outermost: Array, over: int | tuple[int, ...]
+) -> Array:
+    """Whether the outermost cells make up much of a sum, and do so by the size of their values."""
     sizes = np.abs(terms)
-    return np.asarray((sizes * outermost).sum(over) / sizes.sum(over))
+    outer, whole = (sizes * outermost).sum(over), sizes.sum(over)
+    if not (is_much := outer > DIVERGENT_SHARE * whole).any():
+        return np.asarray(is_much)
+    outer_weight, inner_weight = ((weights * part).sum(over) for part in (outermost, ~outermost))
+    return np.asarray(is_much & (outer * inner_weight >= _GROWTH * (whole - outer) * outer_weight))
 
 
 def weighted_sum(
@@ -55,7 +63,7 @@ def weighted_sum(
         terms = np.where(weights > 0, terms, 0)
         total = terms.sum(over)
     if outermost is not None:
-        total = np.where(outer_share(terms, outermost, over) > DIVERGENT_SHARE, np.nan, total)
+        total = np.where(_has_no_limit(weights, terms, outermost, over), np.nan, total)
     return np.asarray(total)
 
 

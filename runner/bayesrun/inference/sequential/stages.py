@@ -1,5 +1,6 @@
 """A grid that serves the posterior after any number of the rows, and not only after all."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
 from bayesrun.inference.auto.choose import LIGHT, find_layouts, grid_of
+from bayesrun.inference.auto.evidence import prior_total
 from bayesrun.inference.auto.layout import Layout
 from bayesrun.inference.core import Grid, Posterior
 from bayesrun.inference.core.grid import declared_grid
@@ -16,6 +18,8 @@ from bayesrun.inference.terms.target import Target
 
 _RATIO = 4
 """Each stage has this many times fewer rows, and so is about twice as wide."""
+_ROWS_AN_AXIS = 3
+"""Under an improper prior, fewer rows than this leave a posterior that is absent or very wide."""
 _POINTS = 4096
 _FEWEST_EFFECTIVE = 100
 """With fewer effective points, a mean may be off by over a tenth of an sd."""
@@ -46,9 +50,11 @@ def stages(target: Target, final: Sequence[Layout]) -> Stages:
     """The final layouts are joined by those for ever fewer rows, until there is no posterior."""
     model, data = target.model, target.terms[0].data
     declared, found, first, failed = declared_grid(model), [final], data.rows, -1
-    is_cheap = all(len(layout.names) <= _MOST_FOR_PEAKS for layout in final)
-    while first > failed + 1 and (failed < 0 or is_cheap):
-        rows = first // _RATIO if failed < 0 else (first + failed) // 2
+    size = max(len(layout.names) for layout in final)
+    is_proper = not any(math.isnan(prior_total(model, each, declared).log) for each in model.priors)
+    fewest = 0 if is_proper or size == 1 else _ROWS_AN_AXIS * size
+    while first > max(failed + 1, fewest) and (failed < 0 or size == 1):
+        rows = max(first // _RATIO, fewest) if failed < 0 else (first + failed) // 2
         hint = {n: v for layout in found[-1] for n, v in layout.centre.items()}
         try:
             found.append(

@@ -23,12 +23,11 @@ TOLERANCES: dict[Measure, float] = {
     "log_evidence": 0.02,
 }
 """The first three are in posterior sds."""
-_MOMENTS: tuple[Measure, ...] = ("mean", "sd")
 _STANDARD_ERRORS = 3
 _DWARFS = 1.5
 """An sd of more than so many widths of the interval is no ruler for quantiles."""
 _HOPELESS = 0.25
-"""A moment that is less sure than this, though quantiles are sure, rests on a few extreme cells."""
+"""An sd that is less sure than this, though quantiles are sure, rests on a few extreme cells."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,13 @@ class Accuracy:
             errors.append(Error("log_evidence", float(likely_error(ratios))))
         for name, quantity in found.items():
             own = _errors(quantity, level)
-            hopeless = [key for key in _MOMENTS if own.get(key, 0) > _HOPELESS]
-            if hopeless and not quantity.is_axis and own.get("quantile", 1) < _HOPELESS / 4:
-                unsettled[name] = hopeless[0]
-                own = {key: size for key, size in own.items() if key not in ("sd", *hopeless)}
+            is_settled_otherwise = not quantity.is_axis and own.get("quantile", 1) < _HOPELESS / 2
+            if is_settled_otherwise and own.get("sd", 1) > _HOPELESS:
+                if own.pop("sd", None):
+                    unsettled[name] = "sd"
+                if own.get("mean", 0) > _HOPELESS / 10:
+                    unsettled[name] = "mean"
+                    del own["mean"]
             errors += [Error(measure, size, quantity) for measure, size in own.items()]
         return cls(errors, unsettled)
 
