@@ -83,6 +83,7 @@ class Solution:
         return trace(self.target, self.posterior, self.layouts, self.predictives)
 
     @cached_property
+    @np.errstate(all="ignore")
     def pairs(self) -> list[Pair]:
         return pairs(self.posterior, self.quantities)
 

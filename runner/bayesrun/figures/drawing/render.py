@@ -99,7 +99,7 @@ def draw_frame(frame: Frame, plan: Layout) -> Figure:
             axes.set_xscale("log")
         if panel.y.log:
             axes.set_yscale("log")
-        axes.yaxis.grid(not panel.y.names)
+        axes.yaxis.grid(not panel.y.names and not frame.is_triangle)
         _label(axes.xaxis, panel.x, at.x_ticks, at.width)
         _label(axes.yaxis, panel.y, at.y_ticks, at.height + 30)
         x, y = at.legend_top
@@ -111,10 +111,10 @@ def draw_frame(frame: Frame, plan: Layout) -> Figure:
 def _label(axis: Axis, scale: Scale, marked: Ticks, room: float) -> None:
     title = fit(scale.title, layout.TITLE_SIZE, room, 10)
     axis.set_label_text(title.text * marked.is_labelled, **title.font)
-    if not marked.is_labelled:
-        axis.set_tick_params(label1On=False)
     axis.set_minor_locator(NullLocator())
-    if scale.names:
+    if not marked.is_labelled:
+        axis.set_ticks([])
+    elif scale.names:
         axis.set_ticks(list(marked.names), [name.text for name in marked.names.values()])
         for tick, name in zip(axis.get_major_ticks(), marked.names.values(), strict=True):
             tick.label1.update(name.font)
@@ -132,7 +132,7 @@ def set_limits(figure: Figure, frame: Frame, plan: Layout) -> None:
 
 
 def _set_ticks(axis: Axis, scale: Scale, marked: Ticks) -> None:
-    if not scale.names:
+    if marked.is_labelled and not scale.names:
         axis.set_major_locator(locator(scale, marked.most))
         axis.set_major_formatter(ShortLabels(scale.log))
     # Ticks are made when first asked for, which must be while the house style holds.

@@ -10,7 +10,8 @@ ladder.py       the mass along one axis, and its tails
 rungs.py        builds ladders outwards from the peaks
 existence.py    tells from those when there is no posterior
 proposal.py     turns them into distributions that are easy to lay points under
-survey.py       runs all of those, and mixes the proposals that serve best
+mixture.py      mixes the proposals that serve best
+survey.py       runs all of those
 layout.py       lays the points, each with the volume that it stands for
 evidence.py     the total of each prior
 """

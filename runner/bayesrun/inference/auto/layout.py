@@ -15,34 +15,14 @@ from bayesrun.arrays import Array
 from bayesrun.inference.auto.coordinates import Steps
 from bayesrun.inference.auto.density import Density
 from bayesrun.inference.auto.ladder import Ladder, Tail
+from bayesrun.inference.auto.mixture import Mixture
 from bayesrun.inference.auto.newton import Fits
-from bayesrun.inference.auto.proposal import Proposal
 from bayesrun.inference.core import Axis, Dimension
-from bayesrun.inference.core.lattice import lattice, replicates_of
+from bayesrun.inference.core.lattice import replicates_of
 
 _BULK, _MOST_VALUES = 1e-4, 32
 """An integer axis has every value between such quantiles, up to so many for each point asked for."""
 _BARE_SDS = 12
-
-
-@dataclass(frozen=True)
-class Mixture:
-    proposals: Sequence[Proposal]
-    shares: Array
-
-    def draw(self, count: float, size: int) -> tuple[Array, Array]:
-        """The points; and at each, the log of how many each proposal puts in a unit of volume."""
-        cubes = [lattice(count * share, size, seed) for seed, share in enumerate(self.shares)]
-        drawn = [each.draw(cube) for each, cube in zip(self.proposals, cubes, strict=True)]
-        points = np.hstack([own for own, _ in drawn])
-        stops = np.cumsum([len(logs) for _, logs in drawn])
-        densities = np.empty((len(drawn), stops[-1]))
-        for row, each, (_, logs), stop in zip(densities, self.proposals, drawn, stops, strict=True):
-            is_other = np.ones(stops[-1], dtype=bool)
-            is_other[stop - len(logs) : stop] = False
-            row[~is_other], row[is_other] = logs, each.log_density(points[:, is_other])
-            row += np.log(len(logs))
-        return points, densities
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,6 @@ Space: TypeAlias = Mapping[str, AxisSpec]
 _SIGNS: dict[End, int] = {"start": -1, "stop": 1}
 _PILED, _PILE_WIDTH = 0.2, 0.1
 """Mass piles against 1 if the last tenth of its interval has this share of an even spread's."""
-_WIDENING, _LOG_WIDENING = 16, 1e4
-"""Where no limit leaves no posterior, ends move out by so many lengths, or by this factor."""
 
 
 def arbitrary_ends(target: Target, posterior: Posterior) -> dict[AxisEnd, float]:
@@ -75,19 +73,17 @@ def _is_possible(target: Target, posterior: Posterior, name: str, value: float) 
     ).is_possible
 
 
-def widened(space: Space, ends: Mapping[AxisEnd, float], *, is_finite: bool = False) -> Space:
-    """With these ends moved to their limits or, if `is_finite`, only some way towards them."""
+def widened(space: Space, ends: Mapping[AxisEnd, float], lengths: float = math.inf) -> Space:
+    """With these ends moved out by so many lengths of their range, but not past their limits."""
     changed = dict(space)
     for (name, end), limit in ends.items():
         spec, sign = space[name], _SIGNS[end]
         at = spec.low if end == "start" else spec.high
-        if is_finite:
+        if lengths < math.inf:
             length = spec.high - spec.low if spec.high - spec.low < math.inf else max(abs(at), 1)
-            near = (
-                at * _LOG_WIDENING**sign
-                if spec.spacing == "log"
-                else at + sign * _WIDENING * length
-            )
+            is_log = spec.spacing == "log"
+            near = at * (1 + lengths) ** (3 * sign) if is_log else at + sign * lengths * length
+            # It stops just short of a limit, where a prior may have a pole.
             limit = near if sign * near < sign * limit else (at + 999 * limit) / 1000
         changed[name] = changed[name].reaching(end, limit)
     return changed

@@ -22,6 +22,7 @@ from bayesrun.inference.summaries.changes import (
     EVIDENCE,
     Answer,
     Change,
+    Interest,
     answer_of,
     changes,
     headline,
@@ -36,6 +37,8 @@ THRESHOLD = 0.05
 _STEP_THRESHOLD = 0.1
 """Fractional steps may be meant as separate hypotheses, so only what must be caught is."""
 EVIDENCE_THRESHOLD = 0.1
+_FAR, _NEAR = 16, 1
+"""In lengths of the range: how far to look where no limit at all is too far, and for predictions."""
 _SEARCH_POINTS, _AFFORDABLE, _TIMES_THE_RUN = 1000, 3e9, 20
 """A search takes about so many points for each axis. It may cost this much, or so many runs."""
 
@@ -73,11 +76,8 @@ class GridCheck:
         finer = {
             n: s.model_copy(update=continuum) if n in sparse else s for n, s in model.space.items()
         }
-        try:
-            reference, is_endless = self._solve(widened(finer, ends)), False
-        except NoPosteriorError:
-            reference, is_endless = self._solve(widened(finer, ends, is_finite=True)), True
-        moved, within = self._credible(reference), reference
+        reference, moved, is_endless = self._widest(finer, ends)
+        within = reference
         if ends and sparse and (moved or self._moves_evidence(reference, finer)):
             within = self._solve(finer)
         between = self._answer(within) if sparse and moved else self.answer
@@ -95,6 +95,22 @@ class GridCheck:
             yield Finding("grid-limit", limit_message(change, limited, self.target, is_endless))
         if by_spacing:
             yield Finding("grid-coarse", coarse_message(headline(by_spacing), sparse, model.space))
+
+    def _widest(
+        self, finer: Space, ends: Mapping[AxisEnd, float]
+    ) -> tuple[Posterior, list[Change], bool]:
+        """A posterior past the ends, the changes there, and whether none exists without limits."""
+        try:
+            reference, is_endless = self._solve(widened(finer, ends)), False
+        except NoPosteriorError:
+            reference, is_endless = self._solve(widened(finer, ends, _FAR)), True
+        moved = self._credible(reference)
+        # A mean that is lost only through absurd values is no reason to doubt the range.
+        if moved and ends and not is_endless and all(math.isnan(each.after) for each in moved):
+            moved = self._credible(reference := self._solve(widened(finer, ends, _FAR)))
+        if moved and ends and all(each.of.interest == Interest.PREDICTION for each in moved):
+            moved = self._credible(reference := self._solve(widened(finer, ends, _NEAR)))
+        return reference, moved, is_endless
 
     def _solve(self, space: Space) -> Posterior:
         target, grid = self.target, declared_grid(self.target.model, space)

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bayesrun.arrays import Array
 from bayesrun.inference.core.sums import at_shares, first_to_reach, less_rounding
 
 _SMOOTHED_SDS, _SMOOTHED_POINTS, _SMOOTHING = 3.5, 175, 4
+"""A smooth density reaches so many sds each way, on so many points, and is averaged over so many."""
+_VALLEY = 5
 _UNDEFINED_MASS = 1e-7
 """A quantity that is undefined with more probability than this has no quantiles."""
 
@@ -71,12 +74,22 @@ class Marginal:
         gaps = np.diff(edges)
         if not (gaps > 0).all():
             return self
+        logs = np.log(gaps)
+        nearby = np.median(sliding_window_view(np.pad(logs, 6, "edge"), 13), 1)
+        is_valley = logs > nearby + np.log(_VALLEY)
         kernel = np.exp(-0.5 * (np.arange(-12, 13) / _SMOOTHING) ** 2)
-        logs = np.pad(np.log(gaps), 12, "reflect", reflect_type="odd")
-        widths = np.exp(np.convolve(logs, kernel / kernel.sum(), "valid"))
-        # A gap that spans the valley between two peaks stays as wide as it is.
-        widths = np.where(gaps > 3 * widths, gaps, widths)
-        return Marginal(edges[:-1] + gaps / 2, np.diff(levels) / np.ptp(levels), widths, True)
+        padded = np.pad(np.where(is_valley, nearby, logs), 12, "reflect", reflect_type="odd")
+        widths = np.exp(np.convolve(padded, kernel / kernel.sum(), "valid"))
+        # A gap that spans a valley keeps its width, and is a low point at either side of that.
+        insets = np.where(is_valley, np.minimum(widths, gaps / 3), gaps / 2)
+        values = np.concatenate([edges[:-1] + insets, (edges[1:] - insets)[is_valley]])
+        order, owners = (
+            np.argsort(values),
+            np.append(np.arange(len(gaps)), np.flatnonzero(is_valley)),
+        )
+        mass = np.diff(levels) / np.ptp(levels) / (1 + is_valley)
+        widths = np.where(is_valley, gaps / 2, widths)
+        return Marginal(values[order], mass[owners[order]], widths[owners[order]], True)
 
     def at_shares(self, *shares: float) -> Array:
         return np.take(self.values, at_shares(self.probabilities, *shares))

@@ -109,7 +109,8 @@ def _prediction_columns(by_rule: Mapping[str, Predictive]) -> dict[str, Array]:
 
 def _affordable_steps(target: Target, grid: Grid, outcomes: int) -> Array:
     count, cells, work = target.terms[0].data.rows, target.cells(grid), target.work(grid)
-    affordable = max(_CELL_STEPS, work // 32) * 3 // (cells * (2 + outcomes))
+    columns = 1 + outcomes + max(len(dimension.axes) for dimension in grid.dimensions)
+    affordable = max(_CELL_STEPS, work // 32) * 3 // (cells * columns)
     evaluations = max(rows.work for rows in target.terms)
     if count > 1.5 * evaluations and evaluations * cells > _TABLE:
         # Each stretch of rows is then evaluated afresh, so rows that repeat are paid for in each.

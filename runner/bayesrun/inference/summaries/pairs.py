@@ -16,7 +16,7 @@ from bayesrun.inference.summaries.curve import covering, mass_span
 from bayesrun.inference.summaries.quantity import Quantity
 
 _MOST_VALUES, MOST_LABELS, _MOST_AXES = 120, 12, 10
-_BINS, _BLUR, _DRAWS = 80, 1.6, 2**16
+_BINS, _BLUR, _DRAWS = 72, 1.7, 2**16
 """Scattered points are counted in so many bins a side, and blurred by so many bins."""
 
 
@@ -68,55 +68,67 @@ def _from_table(thinned: Posterior, pair: tuple[str, str]) -> Pair:
 
 
 def _from_points(posterior: Posterior, first: Axis, second: Axis) -> Pair:
-    """A blurred histogram. The second axis is counted from its trend, so that ridges stay thin."""
-    names = first.name, second.name
+    """A blurred histogram."""
+    names, sizes = (first.name, second.name), (len(first.values), len(second.values))
     if len(posterior.grid.spanned_by(names)) > 1:
         posterior = posterior.sample(names, _DRAWS)
-    mass = posterior.along(first.name)
-    x, y = (posterior.grid.axes[name].values for name in names)
-    across, up, mesh = _place(first, x), _place(second, y), None
-    is_inside = np.isfinite(across + up)
-    mass, across, up = mass[is_inside], across[is_inside], up[is_inside]
-    if all(
-        axis.is_chosen and axis.continuous and axis.spec.spacing == "linear"
-        for axis in (first, second)
-    ):
-        (variance, covariance), (_, other) = np.cov(across, up, aweights=mass, bias=True)
-        if covariance**2 > 0.5 * variance * other:
-            residuals = up - (slope := covariance / variance) * across
-            low, high = mass_span(Marginal.pooled(residuals, mass), log=False)
-            up = (residuals - low) / (high - low) * (_BINS - 1)
-            places = np.linspace(low, high, _BINS) + slope * np.arange(_BINS)[:, None]
-            mesh = second.values[0] + places * (second.values[1] - second.values[0])
-    sizes = len(first.values), len(second.values)
-    counted = np.histogram2d(
-        across, up, sizes, [(-0.5, size - 0.5) for size in sizes], weights=mass
-    )[0]
-    blurs = [_BLUR * axis.is_chosen * (len(axis.values) == _BINS) for axis in (first, second)]
+    across, up = (_place(axis, posterior.grid.axes[axis.name].values) for axis in (first, second))
+    mass, mesh = np.where(np.isnan(across + up), 0, posterior.along(first.name)), None
+    across, up = np.nan_to_num(across, copy=False), np.nan_to_num(up, copy=False)
+    if _is_binned(first) and _is_binned(second):
+        up, mesh = _sheared(across, up, mass, second)
+    is_inside = (up > -0.5) & (up < sizes[1] - 0.5)
+    bins = (np.rint(across) * sizes[1] + np.rint(up) * is_inside).astype(int)
+    counted = np.bincount(bins, mass * is_inside, math.prod(sizes)).reshape(sizes)
+    blurs = [_BLUR * _is_binned(axis) for axis in (first, second)]
     smooth = scipy.ndimage.gaussian_filter(counted, blurs)
-    return Pair((first, second), smooth / smooth.max(), counted, mesh)
+    return Pair((first, second), smooth / smooth.max(), counted / counted.sum(), mesh)
+
+
+def _sheared(across: Array, up: Array, mass: Array, second: Axis) -> tuple[Array, Array | None]:
+    """Along a ridge, places are counted from its trend, so that the blur leaves it thin."""
+    shares = mass / mass.sum()
+    x, y = across - shares @ across, up - shares @ up
+    covariance, variance = shares @ (x * y), shares @ x**2
+    if not covariance**2 > 0.5 * variance * (shares @ y**2):
+        return up, None
+    residuals = up - (slope := covariance / variance) * across
+    low, high = mass_span(Marginal.pooled(residuals, shares), log=False)
+    places = np.linspace(low, high, _BINS) + slope * np.arange(_BINS)[:, None]
+    first, next_value = second.values[:2]
+    mesh = (
+        first * (next_value / first) ** places
+        if second.spec.spacing == "log"
+        else first + (next_value - first) * places
+    )
+    return (residuals - low) / (high - low) * (_BINS - 1), mesh
+
+
+def _is_binned(shown: Axis) -> bool:
+    return shown.is_chosen and len(shown.values) == _BINS
 
 
 def _values_to_show(posterior: Posterior, quantity: Quantity) -> Axis:
     axis = posterior.grid.axes[quantity.name]
     if not axis.is_chosen:
         return axis.take(_cells_to_show(posterior, axis.name))
-    low, high = mass_span(quantity.marginal, quantity.is_log_spaced)
-    if (step := axis.spec.step) and high - low < step * _BINS:
+    low, high = mass_span(quantity.marginal, is_log := quantity.is_log_spaced)
+    if (step := axis.spec.step) and high - low < step * (_BINS - 1):
         return replace(axis, values=np.arange(low, high + step / 2, step))
-    return replace(
-        axis, values=(np.geomspace if quantity.is_log_spaced else np.linspace)(low, high, _BINS)
-    )
+    spec = axis.spec.model_copy(update={"spacing": "log" if is_log else "linear"})
+    return Axis(axis.name, (np.geomspace if is_log else np.linspace)(low, high, _BINS), spec)
 
 
 def _place(shown: Axis, values: Array) -> Array:
     """Where values fall among those shown, as an index. NaN outside them."""
+    if _is_binned(shown):
+        ends, at = shown.values[[0, -1]], values
+        if shown.spec.spacing == "log":
+            ends, at = np.log(ends), np.log(at)
+        return np.asarray(np.interp(at, ends, [0, _BINS - 1], left=np.nan, right=np.nan))
     order = np.argsort(shown.values)
-    if shown.labels:
-        return np.where(
-            np.isin(values, shown.values), np.interp(values, shown.values[order], order), np.nan
-        )
-    return np.asarray(np.interp(values, shown.values[order], order, left=np.nan, right=np.nan))
+    places = np.interp(values, shown.values[order], order, left=np.nan, right=np.nan)
+    return np.where(np.isin(values, shown.values), places, np.nan) if shown.labels else places
 
 
 def _cells_to_show(posterior: Posterior, name: str) -> Array:

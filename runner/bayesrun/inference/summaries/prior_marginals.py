@@ -55,7 +55,12 @@ def beside_auto(
 
 def _across(axis: Axis, values: Array) -> Dimension:
     values = np.unique(values)
-    values = values if axis.spec.step else values[spread(len(values), _MOST_VALUES)]
+    if not axis.spec.step:
+        beyond = np.ptp(values) * np.linspace(0, 0.5, 20)
+        values = np.concatenate(
+            [values[0] - beyond, values[spread(len(values), _MOST_VALUES)], values[-1] + beyond]
+        )
+        values = np.unique(values.clip(axis.spec.low, axis.spec.high))
     widths = np.gradient(values) / (axis.spec.step or 1) if len(values) > 1 else np.ones(1)
     return Dimension((replace(axis, values=values),), widths)
 

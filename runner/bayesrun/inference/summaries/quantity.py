@@ -22,6 +22,7 @@ _UNDEFINED = 1e-9
 """A condition that is undefined with more probability than this has none of its own."""
 _MOST_DISTINCT = 2**21
 _NINE_SHARES = np.linspace(0.1, 0.9, 9)
+_SKEWED = 8
 _BINS = 4096
 _MOST_BESIDE_AUTO, _DRAWS, _ROUGH_DRAWS = 2**22, 2**18, 2**14
 """A quantity is read off draws if it joins several sets of `auto` axes, or needs a larger table."""
@@ -50,7 +51,6 @@ class Quantity:
         self.is_axis = name in model.space
         self.axes = frozenset([name]) if self.is_axis else model.derived_axes(name)
         self.continuous = any(posterior.grid.axes[axis].continuous for axis in self.axes)
-        self.is_log_spaced = self.is_axis and model.space[name].spacing == "log"
         self.kind: Kind = "label" if name in model.label_names else "number"
         if not self.is_axis:
             self.kind = model.kind(name)
@@ -94,6 +94,17 @@ class Quantity:
         """Whether its values are those of points over several axes, each with an uneven weight."""
         dimensions = self._posterior.grid.dimension_of
         return any(len(dimensions[name].axes) > 1 for name in self.axes)
+
+    @cached_property
+    def is_log_spaced(self) -> bool:
+        """Whether it is drawn by ratios: if declared so, or scattered over orders of magnitude."""
+        if not self.is_axis or not self.is_scattered:
+            return self.is_axis and self._model.space[self.name].spacing == "log"
+        low, middle, high = self.marginal.at_shares(0.05, 0.5, 0.95)
+        is_skewed = self.marginal.values[0] > 0 and (
+            high > _SKEWED * middle or middle > _SKEWED**2 * low
+        )
+        return bool(is_skewed) or self._model.space[self.name].spacing == "log"
 
     @cached_property
     def outline(self) -> Marginal:
