@@ -7,12 +7,12 @@ import tempfile
 from pathlib import Path
 
 import bayesrun.tracking  # noqa: F401 (turns MLflow's telemetry off, for the peer too)
-from benchmarks import breadth, commands, engine, files, scale
+from benchmarks import breadth, commands, connected, engine, files, scale
 from benchmarks.measure import Bench
 
 SECTIONS = {
     module.__name__.partition(".")[2]: module
-    for module in (commands, engine, scale, files, breadth)
+    for module in (commands, engine, connected, scale, files, breadth)
 }
 
 parser = argparse.ArgumentParser(usage=__doc__)

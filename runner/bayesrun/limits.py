@@ -15,6 +15,7 @@ AXES = 32
 CONNECTED_AXES = 10
 """Continuous axes left to `auto` that one set of points must cover."""
 CONNECTED_INTEGER_AXES = 4
+AUTO_WORK = 200_000_000
 CELLS = 200_000_000
 SIMULATED_DRAWS = 20_000_000
 AUTO_HISTORIES = 1_000

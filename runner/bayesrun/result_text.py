@@ -4,21 +4,14 @@ import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, TypeAlias
 
+from bayesrun.result_digits import supported
 from bayesrun.text import show
 
 ResultJson: TypeAlias = Mapping[str, Any]
 """The contents of result.json."""
 RULE_NAMES = {"bayes": "Bayes", "map": "MAP", "ml": "maximum likelihood"}
-UNCHECKED_NOTE = "No check was made of the grid or the prior (checks=false)."
+_NOT_CHECKED = "No check was made of the grid or the prior (checks=false)."
 _MOST_LABELS = 12
-_MEASURES = {
-    "mean": "mean",
-    "sd": "sd",
-    "median": "quantile",
-    "mode": "quantile",
-    "interval": "quantile",
-}
-_MODE_ERROR = 0.01
 _DIGITS = {"mean": 7, "sd": 4, "median": 6, "mode": 6}
 
 
@@ -43,19 +36,16 @@ def interval_text(ends: list[Any] | None, digits: int = 6) -> str:
 
 def tables(result: ResultJson) -> Iterator[list[list[str]]]:
     """Small tables of text, each with a header row."""
-    interval = f"{show(100 * result['level'])}% interval"
+    result, interval = supported(result), f"{show(100 * result['level'])}% interval"
     numbers, chances = [], []
     for name, quantity in result["posterior"].items():
         if is_condition(result, name):
-            chances.append([name, show_chance(result, quantity["mean"])])
+            chances.append([name, show(quantity["mean"], 4)])
         elif is_label(quantity):
-            chances += [
-                [f"{name} = {label}", show_chance(result, p)]
-                for label, p in label_chances(quantity)
-            ]
+            chances += [[f"{name} = {label}", show(p, 4)] for label, p in label_chances(quantity)]
         else:
-            cells = [supported(result, name, key, digits) for key, digits in _DIGITS.items()]
-            numbers.append([name, *cells, supported(result, name, "interval", 6)])
+            cells = [show(quantity.get(key, ""), digits) for key, digits in _DIGITS.items()]
+            numbers.append([name, *cells, interval_text(quantity["interval"])])
     if numbers:
         yield [["posterior", *_DIGITS, interval], *numbers]
     if chances:
@@ -63,10 +53,7 @@ def tables(result: ResultJson) -> Iterator[list[list[str]]]:
     if prediction := result.get("prediction"):
         shown = dict(list(prediction["bayes"].items())[:_MOST_LABELS])
         header = [interval if isinstance(value, list) else key for key, value in shown.items()]
-        yield [
-            ["next observation", *header],
-            *_rule_rows(prediction, shown, _predicted_digits(result)),
-        ]
+        yield [["next observation", *header], *_rule_rows(prediction, shown, 5)]
     if scores := result.get("scores"):
         keys = sorted(scores["bayes"])
         shown = {
@@ -77,11 +64,6 @@ def tables(result: ResultJson) -> Iterator[list[list[str]]]:
         yield [[f"{interval} holds the truth", "share of histories"], *shares]
 
 
-def _predicted_digits(result: ResultJson) -> int:
-    error = _error(result, "quantile")
-    return min(5, max(3, 1 - math.floor(math.log10(error)))) if error else 5
-
-
 def _rule_rows(by_rule: ResultJson, keys: Collection[str], digits: int) -> list[list[str]]:
     def cell(value: Any) -> str:
         return interval_text(value, digits) if isinstance(value, list) else show(value, digits)
@@ -90,7 +72,7 @@ def _rule_rows(by_rule: ResultJson, keys: Collection[str], digits: int) -> list[
 
 
 def warnings(result: ResultJson) -> list[ResultJson]:
-    """A result stored by 0.1.0 has the checks that could not be made only in a list of their own."""
+    """In a result stored by 0.1.0, checks that could not be made are only in their own list."""
     unchecked = ({"code": "unchecked", "message": text} for text in result["checks_not_made"])
     return [*result["warnings"], *(each for each in unchecked if each not in result["warnings"])]
 
@@ -106,47 +88,12 @@ def notes(result: ResultJson) -> list[str]:
         error = result["error"]
         size = "under 0.0001" if error is not None and error < 1e-4 else f"up to {show(error, 2)}"
         found.append(f"Estimated error in a mean: {size} sd. Further digits are in result.json.")
-    return found if result.get("checked", True) else [*found, UNCHECKED_NOTE]
-
-
-def supported(result: ResultJson, name: str, key: str, digits: int) -> str:
-    """One of a quantity's numbers, or its interval, to no more digits than its error allows."""
-    quantity = result["posterior"][name]
-    low, high = quantity["interval"]
-    error, ruler = _error(result, _MEASURES[key]), quantity["sd"] or math.inf
-    if low is not None and high is not None and (key not in ("mean", "sd") or not quantity["sd"]):
-        ruler = min(ruler, (high - low) / 3)
-    if key == "mode" and error:
-        error = max(error, _MODE_ERROR)
-    is_positive = key == "sd" or (low or 0) > 0
-    values = quantity["interval"] if key == "interval" else [quantity.get(key, "")]
-    return " to ".join(
-        _rounded(each, digits, error * ruler, is_positive=is_positive) for each in values
-    )
-
-
-def show_chance(result: ResultJson, chance: float | None) -> str:
-    return _rounded(chance, 4, _error(result, "probability"), is_positive=True)
-
-
-def _error(result: ResultJson, measure: str) -> float:
-    return float(result.get("errors", {}).get(measure) or 0)
-
-
-def _rounded(value: Any, digits: int, error: float, *, is_positive: bool = False) -> str:
-    """The last digit shown is the first that the error can change.
-
-    A positive quantity keeps two, as the error of a small one is small in proportion.
-    """
-    if not isinstance(value, float) or not value or not 0 < error < math.inf:
-        return show(value, digits)
-    decimals, size = -math.floor(math.log10(error)), math.floor(math.log10(abs(value)))
-    return show(round(value, max(decimals, 1 - size) if is_positive else decimals) + 0.0, digits)
+    return found if result.get("checked", True) else [*found, _NOT_CHECKED]
 
 
 def caption(result: ResultJson) -> str:
-    rows, evidence = result["rows"], result["log_evidence"]
-    said = f"log evidence {_rounded(evidence, 6, _error(result, 'log_evidence'))}"
+    rows, evidence = result["rows"], supported(result)["log_evidence"]
+    said = f"log evidence {show(evidence)}"
     if evidence is None:
         said = "no evidence (the prior is improper)"
     return f"{rows:,} observation{'s' * (rows != 1)}, {said}"
@@ -154,16 +101,16 @@ def caption(result: ResultJson) -> str:
 
 def answer(result: ResultJson, name: str) -> str:
     """One quantity in a few words."""
-    quantity = result["posterior"][name]
+    quantity = supported(result)["posterior"][name]
     if is_condition(result, name):
-        return f"probability {show_chance(result, quantity['mean'])}"
+        return f"probability {show(quantity['mean'], 4)}"
     if is_label(quantity):
         if chances := quantity.get("probabilities"):
-            return f"{quantity['mode']} (probability {show_chance(result, max(chances))})"
+            return f"{quantity['mode']} (probability {show(max(chances), 4)})"
         return str(quantity["mode"])
     centre = "median" if quantity["mean"] is None else "mean"
-    ends = supported(result, name, "interval", 6)
-    return f"{centre} {supported(result, name, centre, 7)}, {show(100 * result['level'])}% interval {ends}"
+    ends = interval_text(quantity["interval"])
+    return f"{centre} {show(quantity[centre], 7)}, {show(100 * result['level'])}% interval {ends}"
 
 
 def metrics(result: ResultJson) -> dict[str, float]:

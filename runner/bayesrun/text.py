@@ -1,5 +1,6 @@
 """How users' text is compared, and how numbers and text are shown."""
 
+import math
 import os
 import re
 import sys
@@ -75,3 +76,14 @@ def short_keys(keys: Collection[str]) -> dict[str, str]:
         return next(unique, key)
 
     return {key: short(key) for key in keys}
+
+
+def within_error(value: float, error: float, *, is_positive: bool = False) -> float:
+    """Rounded so that its last digit is the first that the error can change.
+
+    A positive quantity keeps two, as the error of a small one is small in proportion.
+    """
+    if not (0 < error < math.inf and 0 < abs(value) < math.inf):
+        return value
+    decimals, size = -math.floor(math.log10(error)), math.floor(math.log10(abs(value)))
+    return round(value, max(decimals, 1 - size) if is_positive else decimals) + 0.0

@@ -235,9 +235,10 @@ def scattered_peaks(rng):
         (unit * _size(rng, 0.4, 2, count)).round(5),
         rng.uniform(0.2, 1, count).round(2),
     )
+    squares = (" + ".join(f"(b{i} - {m}) ** 2" for i, m in enumerate(own)) for own in centres)
     bells = [
-        f"{share} * exp(-({' + '.join(f'(b{i} - {m}) ** 2' for i, m in enumerate(centre))}) / (2 * {sd} ** 2)) / {sd} ** {size}"
-        for share, centre, sd in zip(shares, centres, spreads, strict=True)
+        f"{share} * exp(-({square}) / (2 * {sd} ** 2)) / {sd} ** {size}"
+        for share, square, sd in zip(shares, squares, spreads, strict=True)
     ]
     y, noise = np.zeros(size), 15 * unit
     fits = [

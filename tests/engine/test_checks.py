@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+import bayesrun
 from engine import conjugate
 from engine.support import CANDY, LOCOMOTIVE, columns, points, run, steps, warnings_of
 
@@ -18,6 +19,8 @@ def cured(experiment, overrides):
     experiment = copy.deepcopy(experiment)
     for name, key, value in re.findall(r"space\.(\w+)\.(\w+)=([-+\w.]*\w)", overrides):
         experiment["space"][name][key] = True if value == "true" else value
+        if key == "points":
+            experiment["space"][name].pop("step", None)
     return experiment
 
 
@@ -168,3 +171,91 @@ def test_power_scaling_is_exact():
 
 def test_checks_can_be_turned_off():
     assert not run(LOCOMOTIVE, observations=[60], checks=False)["warnings"]
+
+
+NORMAL_PRIOR = {"prior": {"kind": "normal", "mean": 0, "sd": 10}}
+PREVALENCE = {"kind": "binomial", "n": 11_500, "p": "0.9 * share + 0.1 * (1 - share)"}
+LOGNORMAL = {"space": {"mu": "real", "sigma": points(0, 10)}, "likelihood": "lognormal"}
+T = np.arange(40.0)
+LINE = {
+    "space": {"a": points(-10, 10, 21), "b": points(-10, 10, 21), "s": points(0, 5, 21)},
+    "likelihood": {"kind": "normal", "mean": "a + b * t", "sd": "s"},
+    "observations": columns(t=T, x=1.3 + 0.4 * T + np.sin(T)),
+}
+FAR_PEAK = {
+    "space": {"m": points(0, 2, 201)},
+    "likelihood": {"kind": "student-t", "df": 3, "scale": 0.1},
+    "observations": [1, 1.1, 0.9, 5000, 5000.1, 4999.9, 5000.05],
+}
+
+
+def printed_cures(message):
+    """Each run of overrides in a warning is one cure."""
+    return re.findall(r"(?:space\.\w+\.\w+=[-+\w.]*\w ?)+", message)
+
+
+@pytest.mark.parametrize(
+    ("experiment", "code", "words"),
+    [
+        (LINE, "grid-coarse", "space.s.points=auto"),
+        (coin(steps(0, 1, 0.01), 3, 10_000), "grid-coarse", "or list the values of p"),
+        (FAR_PEAK, "grid-limit", "and 5000 on a wider range"),
+        (counter(points(0, 1, 101), 5), "grid-limit", "rate above 1"),
+        (gauge(points(0, 30), 0.2), "grid-limit", "Use space.mean.bounded=start if 0 is a real"),
+        (gauge(points(-5, 6, 401), 0.5) | NORMAL_PRIOR, "grid-limit", "the log evidence is"),
+        (
+            counter(points(0.001, 100, 1001, bounded=True), 50) | {"prior": "power-law"},
+            "grid-coarse",
+            "the log evidence is",
+        ),
+        (
+            LOGNORMAL | {"observations": [1.35, 6.69, 0.3, 12.18, 2.01, 0.67, 3.0, 20.09]},
+            "grid-limit",
+            "the mean of the next observation",
+        ),
+        (
+            coin(points(0, 1, 101), 1) | {"derived": {"one_in": "1 / p"}},
+            "grid-coarse",
+            "one_in",
+        ),
+    ],
+)
+def test_every_printed_cure_runs_and_silences_its_warning(experiment, code, words):
+    message = grid_warnings(experiment)[code]
+    assert words in message
+    cures = printed_cures(message)
+    assert cures
+    for cure in cures:
+        left = warnings_of(run(cured(experiment, cure), checks=True))
+        assert not {code, "unchecked"} & left.keys()
+
+
+@pytest.mark.parametrize(
+    "experiment",
+    [
+        {"space": {"share": points(0, 1)}, "likelihood": PREVALENCE, "observations": [1206]},
+        LOGNORMAL | {"observations": np.random.default_rng(0).lognormal(0, 0.3, 40)},
+        gauge("real", 3),
+        gauge(points(-50, 50, 1001), 0.5) | NORMAL_PRIOR,
+        gauge(points(-5, 6, 401), 0.5),
+    ],
+)
+def test_ranges_that_decide_nothing_raise_nothing(experiment):
+    found = warnings_of(run(experiment, checks=True))
+    assert not found.keys() & {"grid-limit", "grid-coarse", "unchecked"}
+
+
+def test_a_check_that_cannot_be_made_is_a_warning():
+    names = [f"b{i}" for i in range(11)]
+    term = {"kind": "normal", "mean": " + ".join(names), "sd": 1}
+    space = {name: points(0, 1, 2) for name in names}
+    result = run(space=space, likelihood=term, observations=[5], checks=True)
+    assert result["checks_not_made"] == [warnings_of(result)["unchecked"]]
+    assert "11 connected axes" in result["checks_not_made"][0]
+
+
+def test_a_result_says_whether_it_was_checked():
+    for checks in (True, False):
+        result = bayesrun.infer(CANDY | {"checks": checks})
+        assert result.to_dict()["checked"] is checks
+        assert ("No check was made" in repr(result)) is not checks

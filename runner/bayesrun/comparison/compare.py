@@ -14,6 +14,7 @@ from bayesrun.comparison.verdict import Ranking, rankings, verdict
 from bayesrun.errors import BayesrunError
 from bayesrun.figures import SweepRun
 from bayesrun.inference.summaries.curve import Curve
+from bayesrun.result_digits import supported
 from bayesrun.result_text import ResultJson
 from bayesrun.storage.files import dispensable
 from bayesrun.storage.record import Record, now, read_result
@@ -129,9 +130,9 @@ def _main_metrics(results: Sequence[ResultJson]) -> list[str]:
     return [*chosen[: _MOST_COLUMNS - 1], "log_evidence"]
 
 
-def _cell(value: float | None, digits: int) -> str:
-    """Keeps trailing zeros, so that a column's decimal points line up."""
-    if value is None or value % 1 == 0 or abs(value) >= 10 ** (digits - 1):
+def _cell(value: float | None, digits: int, *, is_exact: bool) -> str:
+    """An exact one keeps its trailing zeros, so that a column's decimal points line up."""
+    if value is None or not is_exact or value % 1 == 0 or abs(value) >= 10 ** (digits - 1):
         return show("" if value is None else value, digits)
     return f"{value:#.{digits}g}"
 
@@ -149,7 +150,11 @@ def _tables(
             ("FINISHED", result_text.warning_codes(result)) if result else ("FAILED", "")
         )
         settings = [setting_text(job.settings.get(key, "")) for key in keys]
-        cells = [_cell(found.get(name), 7 if name.endswith("/mean") else 5) for name in main]
+        shown = result_text.metrics(supported(result)) if result else {}
+        is_exact = not (result and result.get("errors"))
+        cells = [
+            _cell(shown.get(n), 7 if n.endswith("/mean") else 5, is_exact=is_exact) for n in main
+        ]
         short.append([*settings, *cells, codes if result else status])
         values = map(job.settings.get, keys)
         exact = [show(v, 15) if isinstance(v, list | dict | bool) else v for v in values]

@@ -175,7 +175,7 @@ _cached = lru_cache(maxsize=4096, typed=True)(Expression)
 
 @contextmanager
 def pi_as_constant() -> Iterator[None]:
-    """Outside this, `pi` is parsed as a name, since an axis or a column of that name comes first."""
+    """Outside this, `pi` is parsed as a name, as an axis or column of that name comes first."""
     token = _pi_is_constant.set(True)
     try:
         yield

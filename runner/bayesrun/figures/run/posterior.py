@@ -14,7 +14,7 @@ from bayesrun.inference.solution import Solution
 from bayesrun.inference.summaries.curve import MOST_BARS, covering, curve, mass_span
 from bayesrun.inference.summaries.quantity import Quantity
 from bayesrun.inference.summaries.summary import rounded
-from bayesrun.text import show
+from bayesrun.text import show, within_error
 
 _POSTERIOR = Style(BLUE, "posterior", width=2.6)
 _PRIOR_LINE, _PRIOR_BARS = Style(GREY, "prior", dash="--"), Style(PALE, "prior")
@@ -62,7 +62,9 @@ def _number_panel(solution: Solution, quantity: Quantity, prior: Marginal | None
     at = _place(panel.x, found.values[part], marked[:1].repeat(2))
     style = Style(INK, centre, width=1.6, dash="-" if centre == "mean" else "-.")
     digits = scales.digits_for(ends)
-    value, *shown_ends = (None if np.isnan(number) else rounded(number) for number in marked)
+    error = solution.accuracy.largest("quantile") * np.ptp(ends) / 3
+    sure = (within_error(float(each), error, is_positive=ends[0] > 0) for each in marked)
+    value, *shown_ends = (None if np.isnan(number) else rounded(number) for number in sure)
     within = result_text.interval_text(shown_ends, digits)
     # Beside other panels there is no room for words that the legend has too.
     is_crowded = len(solution.quantities) > 2

@@ -13,5 +13,6 @@ proposal.py     turns them into distributions that are easy to lay points under
 mixture.py      mixes the proposals that serve best
 survey.py       runs all of those
 layout.py       lays the points, each with the volume that it stands for
+budget.py       how many points may be laid
 evidence.py     the total of each prior
 """

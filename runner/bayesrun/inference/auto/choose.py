@@ -1,42 +1,26 @@
 """Chooses a grid: a dimension for each connected set of `auto` axes, with enough points."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesrun.arrays import Array
+from bayesrun.inference.auto.budget import HEAVY, LIGHT, ROUGH, refuse_too_much, usual_points
 from bayesrun.inference.auto.coordinates import coordinate
 from bayesrun.inference.auto.density import Density
 from bayesrun.inference.auto.guesses import scattered
 from bayesrun.inference.auto.layout import Layout
 from bayesrun.inference.auto.survey import survey
 from bayesrun.inference.core import Axis, Dimension, Grid, Posterior
-from bayesrun.inference.summaries.accuracy import Accuracy
+from bayesrun.inference.summaries.accuracy import FINER, TOLERANCES, Accuracy
 from bayesrun.inference.summaries.quantity import Quantity, quantities
 from bayesrun.inference.terms.target import Target
 
-_FINER = 20
-"""With one or two axes, the aim is this much finer than the tolerances, if the work is light."""
+_MOST_FOR_FINER = 2**18
 _CONVERGENCE = 0.6
 """The error falls as the count of points to this power, or faster."""
-
-
-@dataclass(frozen=True)
-class Budget:
-    """It counts densities and cells, never seconds, so that no result depends on the machine."""
-
-    work: float
-    cells: float
-
-    def points(self, density: Density) -> float:
-        whole = density.summed()
-        return min(self.work / whole.work, self.cells / whole.cells, 2**21)
-
-
-LIGHT, _HEAVY, _ROUGH = Budget(2e8, 4e6), Budget(6e9, 4e7), Budget(5e6, 5e5)
 
 
 class ChosenGrid(NamedTuple):
@@ -65,18 +49,19 @@ def _refined(
     read: Callable[[Posterior], dict[str, Quantity]],
 ) -> ChosenGrid:
     """Adds points until what is read off the posterior is within the tolerances."""
-    counts = np.array([first_count(layout, LIGHT) for layout in layouts])
-    light, heavy = (np.array([b.points(each.density) for each in layouts]) for b in (LIGHT, _HEAVY))
+    counts = np.array([usual_points(layout, LIGHT) for layout in layouts])
+    light, heavy = (np.array([b.points(each) for each in layouts]) for b in (LIGHT, HEAVY))
     is_few = np.array([len(layout.names) <= 2 for layout in layouts])
     while True:
         posterior = posterior_on(target, declared, layouts, counts)
         found = read(posterior)
         accuracy = Accuracy.of(posterior, found, target.model.outline.level)
-        shortfalls = np.array([accuracy.shortfall(layout.names) for layout in layouts])
-        wanted = np.maximum(
-            np.minimum(_needed(counts, shortfalls), heavy),
-            np.minimum(_needed(counts, shortfalls * _FINER), np.minimum(light, 2**18)) * is_few,
+        needed, desired = (
+            _needed(counts, np.array([accuracy.shortfall(each.names, aims) for each in layouts]))
+            for aims in (TOLERANCES, FINER)
         )
+        most_desired = light.clip(max=_MOST_FOR_FINER) * is_few
+        wanted = np.maximum(needed.clip(max=heavy), desired.clip(max=most_desired))
         if (wanted < 1.3 * counts).all():
             return ChosenGrid(posterior, found, accuracy, layouts)
         counts = np.maximum(wanted, counts)
@@ -90,14 +75,8 @@ def _needed(counts: Array, shortfalls: Array) -> Array:
 def rough_posterior(target: Target, declared: Grid, hint: Mapping[str, float]) -> Posterior:
     """On few points: good to a few hundredths of a standard deviation."""
     layouts = find_layouts(target, declared, hint)
-    counts = [first_count(layout, _ROUGH) / 2 for layout in layouts]
+    counts = [usual_points(layout, ROUGH) for layout in layouts]
     return posterior_on(target, declared, layouts, counts)
-
-
-def first_count(layout: Layout, budget: Budget) -> float:
-    size = len(layout.names)
-    usual, fewest = (4096, 512) if size == 1 else (8192 * size, 2048 * size)
-    return max(min(usual, budget.points(layout.density)), fewest)
 
 
 def find_layouts(
@@ -118,6 +97,7 @@ def find_layouts(
             for name, spec in specs.items()
         ]
         density = Density.of_axes(target, coordinates, declared)
+        refuse_too_much(density)
         if not (layout := survey(density, hint, with_best=with_best)):
             points = scattered(density, 256, 6, np.random.default_rng(0))
             tried = Dimension(tuple(density.axes(points.T)))

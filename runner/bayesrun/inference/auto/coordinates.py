@@ -124,7 +124,7 @@ class Interval(Coordinate):
 class Steps(Coordinate):
     """Separate values, each of which owns the positions that round to it.
 
-    Above a lowest value, z is the log of one more than the count of steps. Otherwise it is the count.
+    z is log(1 + the count of steps) above a lowest value or, if there is none, that count.
     """
 
     @cached_property

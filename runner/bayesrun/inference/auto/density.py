@@ -103,7 +103,7 @@ class Density:
         return Grid((*others, Dimension(tuple(axes))), declared.constants, lenient=True)
 
     def __call__(self, points: Array, strata: Array) -> Array:
-        """The log density at points along the last dimension, with a stratum for each along the first."""
+        """The log density. Points lie along the last dimension, and strata go with the first."""
         if not len(flat := points.reshape(-1, points.shape[-1])):
             return np.zeros(points.shape[:-1])
         strata = np.repeat(strata, len(flat) // len(strata))

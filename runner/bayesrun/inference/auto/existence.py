@@ -64,20 +64,22 @@ def infinite_near_bound(name: str, bound: float) -> NoPosteriorError:
 
 def _keeps_growing(coordinates: Sequence[Coordinate]) -> NoPosteriorError:
     names = [each.name for each in coordinates]
+    key = f"space.{names[0]}" if len(names) == 1 else "space"
     example, cure = "", "use a prior that falls off faster, such as a power-law with a larger alpha"
     if all(each.low < 0 for each in coordinates):
         example = ", as when a covariate separates the outcomes perfectly or no term uses an axis"
         cure = _proper_prior(names)
     return NoPosteriorError(
-        f"space{f'.{names[0]}' * (len(names) == 1)}: there is no posterior, because its total keeps "
-        f"growing as the range of {_listed(names)} widens. The data alone do not rule out huge "
-        f"values{example}. Add observations, give the range real limits, or {cure}."
+        f"{key}: there is no posterior, because its total keeps growing as the range of "
+        f"{_listed(names)} widens. The data alone do not rule out huge values{example}. "
+        f"Add observations, give the range real limits, or {cure}."
     )
 
 
 def _proper_prior(names: Sequence[str]) -> str:
     example = f"'space.{names[-1]}.prior={{kind: normal, mean: 0, sd: 10}}'"
-    return f"give {'each' if len(names) > 1 else 'it'} a proper prior on its own scale, as in {example}"
+    whom = "each" if len(names) > 1 else "it"
+    return f"give {whom} a proper prior on its own scale, as in {example}"
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -18,7 +18,7 @@ _STARTS, _CHEAP_POINT = 8, 2e4
 _SCAN_WORK, _FEWEST_SCANNED, _MOST_SCANNED = 1e6, 64, 4096
 """Lines get as many points as this work allows, within these numbers."""
 _PLAIN_SEARCH, _WIDE_SEARCH = (3e5, 100), (1e7, 4000)
-"""The most work, and the most points for each pair of axes, spent in a round of looking for surprises."""
+"""A round of looking for surprises takes at most this work, or these points a pair of axes."""
 _ORDERS = 12
 """Lines reach this many powers of ten each way. Further out, formulas lose all their digits."""
 _SURPRISING = 0.6
@@ -101,7 +101,7 @@ def summits_on_lines(density: Density, peaks: Fits) -> Fits:
 
 
 def _line(each: Coordinate, centres: Array, sds: Array, count: int) -> Array:
-    """For each centre, sorted positions: itself, and `count` each that are even, below and above."""
+    """Sorted positions: the centre, `count` evenly spread, and as many ever sparser each way."""
     centre = each.values(centres)[:, None]
     near = np.exp(each.log_slope(centres)) * np.minimum(sds, 1 if each.low >= 0 else np.inf)
     shares, sides = np.linspace(0, 1, count), []
@@ -122,7 +122,7 @@ def _line(each: Coordinate, centres: Array, sds: Array, count: int) -> Array:
 
 
 def surprises(density: Density, peaks: Fits, known: Fits, rng: np.random.Generator) -> Fits:
-    """Points, around each peak and anywhere, that are far higher than the known peaks' slopes would make them.
+    """Random points that are far higher than the known peaks' slopes would make them.
 
     The most surprising come first.
     """

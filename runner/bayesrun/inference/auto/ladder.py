@@ -54,7 +54,7 @@ class Ladder:
 
     @cached_property
     def log_shares(self) -> Array:
-        """Three rows: the log density of each rung's share of the total, the mean and the variance."""
+        """Three rows: the log density of the shares of the total, the mean and the variance."""
         growth = np.log1p(self.distances(0))
         rows = [self.logs + power * growth for power in range(3)]
         return np.array([row - self._log_integral(row) for row in rows])
@@ -133,7 +133,7 @@ class Tail:
 
     @property
     def decay(self) -> float:
-        """The rate at which its log density goes on falling, nearer to a bound than can be computed.
+        """The rate at which its log density goes on falling, too near a bound to compute.
 
         inf if no mass is left there.
         """

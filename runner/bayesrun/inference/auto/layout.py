@@ -20,9 +20,10 @@ from bayesrun.inference.auto.newton import Fits
 from bayesrun.inference.core import Axis, Dimension
 from bayesrun.inference.core.lattice import replicates_of
 
-_BULK, _MOST_VALUES = 1e-4, 32
-"""An integer axis has every value between such quantiles, up to so many for each point asked for."""
+_BULK, _WIDEST_FILLED = 1e-4, 32
+"""An integer axis has every value between such quantiles, where its points lie this close."""
 _BARE_SDS = 12
+"""No cell so near to a peak without ladders is outermost."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Layout:
         inside = points.clip(*density.limits[..., None])
         logs = (
             density.log_slope(inside)
-            - np.logaddexp.reduce(densities)
+            - reduce(np.logaddexp, densities)
             - self._fading(points, inside)
         )
         replicates = replicates_of(len(logs))
@@ -102,7 +103,7 @@ class Layout:
         return faded
 
     def _with_bounds(self, axes: list[Axis]) -> list[Axis]:
-        """The last cells are the best ones again, but on a bound wherever they have run up to it."""
+        """The last cells are the best ones again, but on any bound that they have run up to."""
         for axis, each in zip(axes, self.density.coordinates, strict=True):
             again = axis.values[len(axis.values) - len(self.best) :]
             for bound in each.ends:
@@ -124,23 +125,16 @@ class Layout:
     def _of_integers(self, each: Steps, points: Array) -> Dimension:
         """Every value where the mass is. Sparser ones stand for their neighbours too."""
         parts = [points, self.best[:, 0], *(ladder.positions for ladder in self.ladders)]
-        counts = np.rint(each.counts(np.concatenate(parts).clip(*each.limits)))
-        counts = np.unique(counts)
-        # The narrowest gaps are where the mass is, and are filled first.
+        counts = np.unique(np.rint(each.counts(np.concatenate(parts).clip(*each.limits))))
+        low, high = each.counts(self.ladders[-1].quantiles(np.array([_BULK, 1 - _BULK])))
         gaps = np.diff(counts)
-        order = np.argsort(gaps, kind="stable")
-        filled = order[
-            (np.cumsum(gaps[order]) <= _MOST_VALUES * len(points))
-            & self._is_bulk(each, counts)[order]
-        ]
-        runs = [counts[i] + np.arange(gaps[i]) for i in filled[gaps[filled] > 1]]
-        counts = np.unique(np.concatenate([counts, *runs]))
+        is_filled = (gaps <= _WIDEST_FILLED) & (counts[1:] >= low) & (counts[:-1] <= high)
+        steps = np.arange(1, _WIDEST_FILLED)
+        counts = np.union1d(
+            counts, (counts[:-1][is_filled, None] + steps)[steps < gaps[is_filled, None]]
+        )
         edges = np.concatenate([counts[:1] - 1, counts, counts[-1:] + 1])
         widths = (edges[2:] - edges[:-2]) / 2
         replicates = np.where(widths > 1, replicates_of(len(counts)), -1).astype(np.int8)
         axis = Axis(each.name, each.values_at_counts(counts), each.spec)
         return Dimension((axis,), widths, self._outermost(each.at_counts(counts)[None]), replicates)
-
-    def _is_bulk(self, each: Steps, counts: Array) -> Array:
-        ends = each.counts(self.ladders[-1].quantiles(np.array([_BULK, 1 - _BULK])))
-        return np.asarray((counts[1:] >= ends[0]) & (counts[:-1] <= ends[1]))

@@ -1,6 +1,6 @@
 """Mixes proposals, and gives most points to those that a small trial shows to serve best."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -30,19 +30,21 @@ class Mixture:
     proposals: Sequence[Proposal]
     shares: Array
 
-    def draw(self, count: float, size: int) -> tuple[Array, Array]:
-        """The points; and at each, the log of how many each proposal puts in a unit of volume."""
-        cubes = [lattice(count * share, size, seed) for seed, share in enumerate(self.shares)]
+    def draw(self, count: float, size: int) -> tuple[Array, Iterator[Array]]:
+        """The points and, for each proposal in turn, the log density of its points at each."""
+        cubes = (lattice(count * share, size, seed) for seed, share in enumerate(self.shares))
         drawn = [each.draw(cube) for each, cube in zip(self.proposals, cubes, strict=True)]
         points = np.hstack([own for own, _ in drawn])
-        stops = np.cumsum([len(logs) for _, logs in drawn])
-        densities = np.empty((len(drawn), stops[-1]))
-        for row, each, (_, logs), stop in zip(densities, self.proposals, drawn, stops, strict=True):
-            is_other = np.ones(stops[-1], dtype=bool)
-            is_other[stop - len(logs) : stop] = False
-            row[~is_other], row[is_other] = logs, each.log_density(points[:, is_other])
-            row += np.log(len(logs))
-        return points, densities
+
+        def densities() -> Iterator[Array]:
+            start = 0
+            for each, (_, own) in zip(self.proposals, drawn, strict=True):
+                others = np.delete(points, slice(start, start + len(own)), axis=1)
+                before, after = np.split(each.log_density(others), [start])
+                yield np.concatenate([before, own, after]) + np.log(len(own))
+                start += len(own)
+
+        return points, densities()
 
 
 def mix(density: Density, modes: Fits, by_peak: Sequence[Sequence[Ladder]]) -> Mixture:
@@ -93,15 +95,15 @@ def _for_one_peak(
 
 
 class _Trial:
-    """Proposals are added greedily, to lower the integral of p^2 / q: the variance of the weights."""
+    """Proposals are added greedily, to lower the weights' variance: the integral of p^2 / q."""
 
     def __init__(
         self, density: Density, stratum: int, least: Mapping[Proposal, float], count: int
     ) -> None:
         proposals, shares = list(least), np.array(list(least.values()))
-        self._points, densities = Mixture(proposals, np.ones(len(least))).draw(
-            count, len(density.coordinates)
-        )
+        even = Mixture(proposals, np.ones(len(least)))
+        self._points, each_density = even.draw(count, len(density.coordinates))
+        densities = np.array(list(each_density))
         total = np.logaddexp.reduce(densities)
         logs = density(self._points.T[None], np.array([stratum]))[0] - total
         self._weights, relative = np.exp(logs - logs.max()), np.exp(densities - total)
@@ -121,7 +123,7 @@ class _Trial:
         self.best = Mixture([proposals[i] for i in np.flatnonzero(shares)], shares[shares > 0])
 
     def fitted_bell(self) -> Bell:
-        """With the points' mean and covariance. The few heaviest are held to the weight of the next."""
+        """With the points' mean and covariance. The few heaviest weigh only as the next does."""
         size = len(self._points)
         weights = self._weights.clip(1e-30, max(np.sort(self._weights)[-4 * size], 1e-30))
         centre = self._points @ (weights := weights / weights.sum())

@@ -53,7 +53,7 @@ def _unexplained(fits: Fits, known: Fits) -> Fits:
 
 
 def _off_walls(density: Density, fits: Fits) -> Fits:
-    """A climb can stick anywhere along a wall. It found no peak if it has a way on up to another."""
+    """A climb can stick anywhere along a wall. It found no peak if a way leads up to another."""
     if len(fits) < 2:
         return fits
     around = fits.centres[:, None] + np.hstack([fits.bases.mT, -fits.bases.mT]) / 2

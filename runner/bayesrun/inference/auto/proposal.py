@@ -81,7 +81,7 @@ class Bell:
 
 @dataclass(frozen=True, eq=False)
 class Star:
-    """Independent Cauchy variables along a triangular basis, for tails that run out as thin arms."""
+    """Independent Cauchy variables along a triangular basis, for tails like thin arms."""
 
     centre: Array
     factor: Array

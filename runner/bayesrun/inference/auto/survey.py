@@ -21,7 +21,7 @@ from bayesrun.inference.auto.rungs import build_ladders
 _MOST_LADDERED = 12
 """Peaks past this many, by mass, make do with their normal approximations."""
 _FEW_STRATA, _FAINT_STRATUM = 16, 40
-"""Among more strata, one whose log mass is this far below the best is left to the others' points."""
+"""Among more strata, one whose log mass is this far below the best gets no points of its own."""
 _NO_MASS = 42
 """In logs, below the heaviest peak."""
 

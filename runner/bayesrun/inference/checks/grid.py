@@ -38,7 +38,7 @@ _STEP_THRESHOLD = 0.1
 """Fractional steps may be meant as separate hypotheses, so only what must be caught is."""
 EVIDENCE_THRESHOLD = 0.1
 _FAR, _NEAR = 16, 1
-"""In lengths of the range: how far to look where no limit at all is too far, and for predictions."""
+"""In lengths of the range: how far to look if no limit is too far; and for predictions."""
 _SEARCH_POINTS, _AFFORDABLE, _TIMES_THE_RUN = 1000, 3e9, 20
 """A search takes about so many points for each axis. It may cost this much, or so many runs."""
 
@@ -139,8 +139,10 @@ class GridCheck:
         parts = [self._answer(each) for each in reference.replicates]
 
         def is_credible(change: Change) -> bool:
-            error = likely_error([part.get(change.of, (np.nan,))[0] for part in parts])
-            return math.isnan(change.after) or abs(change.after - change.before) > 2 * float(error)
+            values = np.array([part.get(change.of, (np.nan,))[0] for part in parts])
+            shift = change.after - change.before
+            is_unanimous = ((values - change.before) / shift * change.size > THRESHOLD).all()
+            return bool(math.isnan(shift) or is_unanimous or abs(shift) > 2 * likely_error(values))
 
         credible = list(filter(is_credible, moved))
         if not credible and max(change.size for change in moved) > 2 * THRESHOLD:

@@ -35,8 +35,8 @@ def unsettled_message(error: Error) -> str:
     amount = f"{show(error.size, 2)}{unit}" if error.size < 1 else "any amount"
     return (
         f"The most points that auto tries were too few: {words} may be off by {amount}, where the "
-        f"aim is {TOLERANCES[error.measure]}. The posterior has a shape that is hard to follow, such "
-        "as many peaks or a funnel. Firmer priors or narrower ranges help, as may a sampler."
+        f"aim is {TOLERANCES[error.measure]}. The posterior has a shape that is hard to follow, "
+        "such as many peaks or heavy tails. Firmer priors or narrower ranges help."
     )
 
 
@@ -69,8 +69,8 @@ def limit_message(
     )
     if is_endless:
         return (
-            f"{said} The data set no limit, so the range decides: use {_bounded(list(ends), space)} "
-            "if it is real, or else a prior that falls off faster."
+            f"{said} The data set no limit, so the range decides: use "
+            f"{_bounded(list(ends), space)} if it is real, or else a prior that falls off faster."
         )
     wider = " ".join(
         f"space.{n}.{end}={_opened(n, limit, target)}" for (n, end), limit in ends.items()

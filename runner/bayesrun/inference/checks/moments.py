@@ -11,12 +11,13 @@ from bayesrun.inference.prediction.predictive import Predictive
 from bayesrun.inference.summaries.quantity import Quantity
 from bayesrun.inference.summaries.summary import Summary
 
-_ADVICE = "Rely on the median and the interval, add data, or use a prior that gives such values less weight."
+_ADVICE = "add data, or use a prior that gives such values less weight"
 
 
 def missing_moments(
     found: Mapping[str, Quantity], summaries: Mapping[str, Summary], grid: Grid
 ) -> Iterator[Finding]:
+    advice = f"Rely on the median and the interval, {_ADVICE}."
     for name, quantity in found.items():
         mean, sd = summaries[name].mean, summaries[name].sd
         if mean is None or sd is None or not math.isnan(sd):
@@ -25,7 +26,7 @@ def missing_moments(
         if quantity.kind == "condition":
             message = (
                 f"The probability of {name} has no value, because derived.{name} is undefined on "
-                "hypotheses that have some probability. Say what it is there, with and, or or where()."
+                "hypotheses that have some probability. Use where() to say what it is there."
             )
         elif quantity.moments.is_undefined:
             message = (
@@ -34,11 +35,11 @@ def missing_moments(
                 "where()."
             )
         elif math.isnan(quantity.moments.sd):
-            message = f"The {what} no limit as {_extremes(quantity.axes, grid)}. {_ADVICE}"
+            message = f"The {what} no limit as {_extremes(quantity.axes, grid)}. {advice}"
         else:
             message = (
                 f"The {what} no value that settles, since rare hypotheses make {name} huge, as "
-                f"when it divides by something near 0. {_ADVICE}"
+                f"when it divides by something near 0. {advice}"
             )
         yield Finding("no-limit", message)
 
@@ -49,7 +50,7 @@ def missing_predicted_mean(predictive: Predictive, grid: Grid) -> Iterator[Findi
     has_own = any(np.isfinite(means).any() for means in own)
     if has_own and grid.outermost(axes) is not None and not np.isfinite(predictive.means["mean"]):
         message = f"The mean of the next observation has no limit as {_extremes(axes, grid)}."
-        yield Finding("no-limit", f"{message} {_ADVICE.replace('the median and ', '')}")
+        yield Finding("no-limit", f"{message} Rely on the interval, {_ADVICE}.")
 
 
 def _extremes(axes: Collection[str], grid: Grid) -> str:

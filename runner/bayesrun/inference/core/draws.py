@@ -27,7 +27,7 @@ def draw(
     *,
     is_weighted: bool,
 ) -> tuple[Dimension, Array]:
-    """A dimension of draws and their log weights, from a number in (0, 1) for each dimension and draw.
+    """A dimension of draws and their log weights, from numbers in (0, 1) for each dimension.
 
     Dimensions are drawn by inverse transform in the reverse of the order of elimination, each given
     its neighbours that are already drawn. Within a cell of a continuum, draws spread evenly.

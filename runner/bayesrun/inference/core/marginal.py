@@ -11,8 +11,9 @@ from bayesrun.arrays import Array
 from bayesrun.inference.core.sums import at_shares, first_to_reach, less_rounding
 
 _SMOOTHED_SDS, _SMOOTHED_POINTS, _SMOOTHING = 3.5, 175, 4
-"""A smooth density reaches so many sds each way, on so many points, and is averaged over so many."""
+"""A smooth density reaches so many sds each way, on so many points, averaged over so many."""
 _VALLEY = 5
+"""A gap between quantiles that is so many times its neighbours spans a valley."""
 _UNDEFINED_MASS = 1e-7
 """A quantity that is undefined with more probability than this has no quantiles."""
 

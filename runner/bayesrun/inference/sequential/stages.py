@@ -8,7 +8,8 @@ import numpy as np
 
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
-from bayesrun.inference.auto.choose import LIGHT, find_layouts, grid_of
+from bayesrun.inference.auto.budget import LIGHT
+from bayesrun.inference.auto.choose import find_layouts, grid_of
 from bayesrun.inference.auto.evidence import prior_total
 from bayesrun.inference.auto.layout import Layout
 from bayesrun.inference.core import Grid, Posterior
@@ -70,8 +71,5 @@ def stages(target: Target, final: Sequence[Layout]) -> Stages:
         except BayesrunError:
             failed = rows
     layouts = [Layout.covering(own[::-1]) for own in zip(*found, strict=True)]
-    counts = [
-        min(_POINTS * min(len(each.names), 4) ** 1.5, max(LIGHT.points(each.density), 1024))
-        for each in layouts
-    ]
+    counts = [min(_POINTS * min(len(each.names), 4) ** 1.5, LIGHT.points(each)) for each in layouts]
     return Stages(grid_of(declared, layouts, counts), first)

@@ -23,6 +23,14 @@ TOLERANCES: dict[Measure, float] = {
     "log_evidence": 0.02,
 }
 """The first three are in posterior sds."""
+FINER: dict[Measure, float] = {
+    "mean": 5e-4,
+    "sd": 5e-4,
+    "quantile": 5e-3,
+    "probability": 2e-4,
+    "log_evidence": 1e-3,
+}
+"""What one or two connected axes aim for, while that is cheap."""
 _STANDARD_ERRORS = 3
 _DWARFS = 1.5
 """An sd of more than so many widths of the interval is no ruler for quantiles."""
@@ -86,10 +94,14 @@ class Accuracy:
     def largest(self, measure: Measure) -> float:
         return max((error.size for error in self.errors if error.measure == measure), default=0.0)
 
-    def shortfall(self, axes: Collection[str]) -> float:
-        """By what factor the tolerances are missed, where more points on these axes would help."""
+    def shortfall(self, axes: Collection[str], aims: Mapping[Measure, float]) -> float:
+        """By what factor the aims are missed, where more points on these axes would help."""
         return max(
-            (e.shortfall for e in self.errors if not e.quantity or e.quantity.rests_on(axes)),
+            (
+                e.size / aims[e.measure]
+                for e in self.errors
+                if not e.quantity or e.quantity.rests_on(axes)
+            ),
             default=0,
         )
 
@@ -111,12 +123,19 @@ def _errors(quantity: Quantity, level: float) -> dict[Measure, float]:
     marks = quantity.marginal.quantiles(*levels)
     errors = _of_moments(quantity, parts)
     if np.isfinite(marks).all():
-        below = likely_error([(values <= marks[:, None]) @ mass for values, mass in parts])
+        below = likely_error([_below(quantity, marks, *part) for part in parts])
         if quantity.continuous:
             errors["quantile"] = _of_quantiles(quantity, levels, marks, below)
         else:
             errors["probability"] = below.max()
     return errors
+
+
+def _below(quantity: Quantity, marks: Array, values: Array, mass: Array) -> Array:
+    """The probability below each mark. Along a lone `auto` axis it rises evenly between values."""
+    if quantity.is_lone_axis:
+        return np.asarray(np.interp(marks, values, np.cumsum(mass) - mass / 2))
+    return np.asarray((values <= marks[:, None]) @ mass)
 
 
 def _of_moments(quantity: Quantity, parts: Sequence[tuple[Array, Array]]) -> dict[Measure, float]:

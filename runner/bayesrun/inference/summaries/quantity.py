@@ -23,11 +23,12 @@ _UNDEFINED = 1e-9
 _MOST_DISTINCT = 2**21
 _NINE_SHARES = np.linspace(0.1, 0.9, 9)
 _SKEWED = 8
+"""An interval that reaches so many times the median spans orders of magnitude."""
 _BINS = 4096
 _MOST_BESIDE_AUTO, _DRAWS, _ROUGH_DRAWS = 2**22, 2**18, 2**14
 """A quantity is read off draws if it joins several sets of `auto` axes, or needs a larger table."""
 _FEW_STEPS = 50
-"""An integer axis with so narrow an interval has enough points on each value to need no smoothing."""
+"""With so narrow an interval, each integer has enough points to need no smoothing."""
 
 
 @dataclass(frozen=True)
@@ -76,18 +77,19 @@ class Quantity:
         """Its finite values and their probabilities, on each replicate of the cells."""
         for each in self._posterior.replicates:
             mass = each.probabilities(self.axes)
-            values = np.broadcast_to(self._evaluate(each.grid.scope), mass.shape).ravel()
-            is_finite = np.isfinite(values)
-            yield (
-                (values, mass.ravel())
-                if is_finite.all()
-                else (values[is_finite], mass.ravel()[is_finite])
-            )
+            values = np.broadcast_to(self._evaluate(each.grid.scope), mass.shape)
+            counts = np.isfinite(values) & (mass > 0)
+            yield values[counts], mass[counts]
 
     def rests_on(self, axes: Collection[str]) -> bool:
         """Whether its error would fall with more points on these `auto` axes."""
         chosen = {name for name in self.axes if self._whole.grid.axes[name].is_chosen}
         return not self._draws and (not chosen or not chosen.isdisjoint(axes))
+
+    @property
+    def is_lone_axis(self) -> bool:
+        """Whether it is an `auto` axis with a dimension to itself, and so with values in order."""
+        return self.is_axis and self._whole.grid.axes[self.name].is_chosen and not self.is_scattered
 
     @property
     def is_scattered(self) -> bool:
@@ -131,7 +133,7 @@ class Quantity:
         return scope.values[self.name]
 
     def _typical(self) -> float:
-        """Its likeliest value. Among cells of uneven weight that can be far out, so then a median."""
+        """Its likeliest value or, as a cell that stands for a whole tail may be that, a median."""
         table = self._posterior.probabilities(self.axes)
         is_even = self._posterior.grid.outermost(self.axes) is None
         cells = np.array([table.argmax()]) if is_even else at_shares(table.ravel(), _NINE_SHARES)
