@@ -89,7 +89,7 @@ AB_TEST = {
             "grid-limit",
             "space.fleet.start=auto,",
         ),
-        (coin(points(0.3, 0.6, 101), 3), "grid-limit", "space.p.start=0 space.p.stop=1,"),
+        (coin(points(0.3, 0.6, 101), 3), "grid-limit", "stop=1 space.p.points=auto,"),
         (coin(steps(0.1, 0.9, 0.002), 0), "grid-limit", "space.p.start=auto,"),
         (gauge(points(0, 10, 101), -5000), "grid-limit", "and -5000 on a wider range"),
         (gauge(points(1236, 1250, 101), 1236.5), "grid-limit", "mean below 1236"),

@@ -267,3 +267,14 @@ def test_the_lattice_beats_random_points_on_a_smooth_integral():
     exact_value = integrate.quad(lambda u: 1 + np.sin(2 * np.pi * u) ** 2 / 2, 0, 1)[0] ** 6
     values = (1 + np.sin(2 * np.pi * lattice(8000, 6)) ** 2 / 2).prod(0)
     assert abs(values.mean() - exact_value) < 0.1 * values.std() / np.sqrt(len(values))
+
+
+def test_the_trace_keeps_up_with_rows_that_drift():
+    x = np.append(np.sin(np.arange(10)), 30 + np.sin(np.arange(100)))
+    space = {"m": {"prior": {"kind": "normal", "mean": 0, "sd": 10}}}
+    experiment = {"space": space, "likelihood": {"kind": "normal", "sd": 1}, "observations": x}
+    precision = 0.01 + np.arange(111)
+    means = np.append(0, x.cumsum()) / precision
+    misses = np.abs(bayesrun.infer(experiment).trace()["m/mean"] - means) * np.sqrt(precision)
+    assert np.nanmax(misses) < 0.1
+    assert np.isnan(misses).sum() < 20

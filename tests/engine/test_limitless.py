@@ -118,3 +118,50 @@ def test_a_spike_is_refused_on_a_continuum_and_kept_on_a_declared_grid():
     result = run(experiment, space={"p": points(0, 1, 101)}, checks=True)
     assert result["posterior"]["p"]["probabilities"][50] == pytest.approx(0.5)
     assert not warnings_of(result, "grid-")
+
+
+COUNTS = [3, 2, 4, 3, 1, 5, 3, 2]
+
+
+def log_negative_binomial(dispersion):
+    """Of COUNTS, with a mean of 3, in a form that rounding does not spoil."""
+    ways = sum(np.log1p(j * dispersion) for count in COUNTS for j in range(count))
+    constant = sum(COUNTS) * np.log(3) - special.gammaln(np.add(COUNTS, 1)).sum()
+    return ways + constant - (len(COUNTS) / dispersion + sum(COUNTS)) * np.log1p(3 * dispersion)
+
+
+@pytest.mark.parametrize("vague", [0.01, 0.1])
+def test_the_cliff_that_rounding_makes_is_no_end_of_the_range(vague):
+    result = run(
+        space={"d": {"prior": {"kind": "gamma", "shape": vague, "rate": vague}}},
+        likelihood={"kind": "negative-binomial", "r": "1 / d", "p": "1 / (1 + 3 * d)"},
+        observations=COUNTS,
+    )
+    logs = np.linspace(-700, 8, 70_801)
+    d, prior = np.exp(logs), stats.gamma(vague, scale=1 / vague)
+    mass = np.exp(log_negative_binomial(d) + prior.logpdf(d) + logs) / 100
+    total = mass.sum() + prior.cdf(d[0]) * stats.poisson.pmf(COUNTS, 3).prod()
+    assert result["log_evidence"] == pytest.approx(np.log(total), abs=0.002)
+    assert result["posterior"]["d"]["mean"] == pytest.approx(mass @ d / total, rel=0.002)
+
+
+@pytest.mark.parametrize(
+    ("axis", "term"),
+    [
+        ("positive", {"kind": "negative-binomial", "r": "a", "p": "a / (a + 3)"}),
+        ("positive", {"kind": "normal", "mean": "3 * a * (1 - exp(-1 / a))", "sd": 1}),
+        ("real", {"kind": "normal", "mean": "3 + sin(a * row)", "sd": 0.5}),
+    ],
+    ids=["a wall of rounding", "a cliff of rounding", "periodic"],
+)
+def test_a_likelihood_that_never_falls_off_leaves_no_posterior(axis, term):
+    assert "keeps growing" in refusal(space={"a": axis}, likelihood=term, observations=COUNTS)
+
+
+def test_mass_that_rounding_spoils_is_a_warning():
+    result = run(
+        space={"a": {"prior": {"kind": "normal", "mean": 0, "sd": 20}}},
+        likelihood={"kind": "negative-binomial", "r": "exp(a)", "p": "exp(a) / (exp(a) + 3)"},
+        observations=COUNTS,
+    )
+    assert "rounding spoils" in warnings_of(result)["grid-coarse"]

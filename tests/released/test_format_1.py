@@ -29,8 +29,10 @@ def leaves(value, path=""):
 def assert_same_numbers(result, folder):
     stored = json.loads((folder / "result.json").read_text())
     wanted, found = (leaves({key: r.get(key) for key in NUMBERS}) for r in (stored, result))
+    # `auto` now lays other points, and a mode or an hpd is only as exact as their spacing.
+    close = {"rel": 1e-4, "abs": 1e-4} if stored["chosen_grid"] else {"rel": 1e-9}
     for key, value in wanted.items():
-        assert found[key] == (pytest.approx(value, rel=1e-9) if type(value) is float else value)
+        assert found[key] == (pytest.approx(value, **close) if type(value) is float else value)
 
 
 def test_each_folder_reruns_to_the_same_numbers(released):

@@ -19,7 +19,7 @@ from bayesrun.expression.logic import is_true
 from bayesrun.expression.separation import Separated, separate
 from bayesrun.expression.syntax import (
     called,
-    is_strictly_varying,
+    is_stepwise,
     names_in,
     operands,
     parse_tree,
@@ -126,11 +126,16 @@ class Expression(Formula):
         """As a sum of products of a function of the axes and one of the columns, if it is one."""
         return separate(self._tree, frozenset(axes))
 
+    def has_steps_in(self, name: str) -> bool:
+        """Whether it may jump or turn a corner as that name's value changes."""
+        corners = (node for node in walk(self._tree) if is_stepwise(node) or called(node) == "abs")
+        return any(name in names_in(alone) for node in corners for alone in _deciding(node))
+
     def pinpointed(self, continuous: Collection[str]) -> tuple[str, str] | None:
         """One of these names that it tests for a single value, and the test, as in p == 0.5."""
         for test in filter(kinds.is_equality, walk(self._tree)):
             sides = operands(test)
-            for side in filter(is_strictly_varying, sides):
+            for side in (each for each in sides if not any(map(is_stepwise, walk(each)))):
                 others = set().union(*(names_in(other) for other in sides if other is not side))
                 if found := sorted(names_in(side).intersection(continuous) - others):
                     return found[0], ast.unparse(test)
@@ -167,6 +172,11 @@ class Expression(Formula):
         tested = {operand for test in tests for operand in operands(test)}
         others = (node for node in walk(self._tree) if node not in tested)
         return frozenset(node.id for node in others if isinstance(node, ast.Name))
+
+
+def _deciding(node: ast.expr) -> list[ast.expr]:
+    """The operands that decide where it jumps: of a where(), only the condition."""
+    return operands(node)[: 1 if called(node) == "where" else None]
 
 
 _pi_is_constant = ContextVar("pi_is_constant", default=False)

@@ -93,11 +93,10 @@ def alternatives(node: ast.expr) -> list[ast.expr]:
     return operands(node)[1:] if called(node) == "where" else operands(node)
 
 
-def is_strictly_varying(node: ast.expr) -> bool:
-    """False if it has a part that can stay at one value while its operands change."""
-    return not any(
-        isinstance(item, ast.Compare | ast.BoolOp)
-        or isinstance(getattr(item, "op", None), ast.FloorDiv | ast.Not)
-        or called(item) in ("floor", "min", "max", "where")
-        for item in walk(node)
+def is_stepwise(node: ast.expr) -> bool:
+    """Whether it can stay at one value while its operands change, or jump."""
+    return (
+        isinstance(node, ast.Compare | ast.BoolOp)
+        or isinstance(getattr(node, "op", None), ast.FloorDiv | ast.Mod | ast.Not)
+        or called(node) in ("floor", "min", "max", "where")
     )

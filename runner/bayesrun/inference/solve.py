@@ -8,7 +8,7 @@ from bayesrun.inference.auto.choose import choose_grid
 from bayesrun.inference.auto.evidence import prior_total
 from bayesrun.inference.checks import Finding
 from bayesrun.inference.checks.grid import GridCheck
-from bayesrun.inference.checks.grid_advice import crowded_message, unsettled_message
+from bayesrun.inference.checks.grid_advice import shortfalls
 from bayesrun.inference.checks.moments import missing_moments, missing_predicted_mean
 from bayesrun.inference.checks.prior import check_prior
 from bayesrun.inference.core.grid import declared_grid
@@ -63,13 +63,8 @@ def solve(model: Model, data: Data) -> Solution:
     if notes := data.left_out:
         more = " ..." if len(notes) > _MOST_NOTES else ""
         findings.append(Finding("rows-skipped", " ".join(notes[:_MOST_NOTES]) + more))
-    if (worst := accuracy.worst(has_evidence=not math.isnan(log_evidence))) and worst.shortfall > 1:
-        findings.append(Finding("grid-coarse", unsettled_message(worst)))
-    findings += [
-        Finding("grid-coarse", crowded_message(each.names))
-        for each in layouts
-        if not each.has_all_peaks
-    ]
+    messages = shortfalls(accuracy, layouts, has_evidence=not math.isnan(log_evidence))
+    findings += [Finding("grid-coarse", message) for message in messages]
     findings += missing_moments(found, summaries, posterior.grid)
     findings += missing_predicted_mean(predictives["bayes"], posterior.grid) if predictives else []
     if model.outline.checks:

@@ -166,9 +166,7 @@ class AxisSpec(Section):
         if math.isfinite(value) and self.step:
             value = self.origin + self.step * round((value - self.origin) / self.step)
         moved = value if math.isfinite(value) else "auto"
-        return self.model_copy(
-            update={end: moved, "points": "auto" if self.points else None, "range": None}
-        )
+        return self.model_copy(update={end: moved, "points": "auto", "range": None})
 
     def is_real(self, end: End) -> bool:
         """Whether the user has said that nothing lies past this end, or that it has no limit."""

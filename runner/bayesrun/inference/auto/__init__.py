@@ -8,6 +8,7 @@ guesses.py      says where to climb from
 funnels.py      starts again where a climb found no peak
 ladder.py       the mass along one axis, and its tails
 rungs.py        builds ladders outwards from the peaks
+precision.py    finds where rounding has turned the formulas into noise
 existence.py    tells from those when there is no posterior
 proposal.py     turns them into distributions that are easy to lay points under
 mixture.py      mixes the proposals that serve best

@@ -9,6 +9,8 @@ from bayesrun.inference.auto.density import Density
 from bayesrun.inference.auto.layout import Layout
 
 _MOST_POINTS, _FEWEST_POINTS = 2**21, 128
+_MOST_FILLED = 2**16
+"""For a lone integer axis, which also gets many of the values between its points."""
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,14 @@ class Budget:
     def points(self, layout: Layout) -> float:
         whole, size = layout.density.summed(), len(layout.names)
         work = whole.work + size * len(layout.mixture.proposals) * 2
-        affordable = min(self.work / work, self.cells / whole.cells, _MOST_POINTS)
+        is_filled = size == 1 and bool(whole.coordinates[0].spec.step)
+        most = _MOST_FILLED if is_filled else _MOST_POINTS
+        affordable = min(self.work / work, self.cells / whole.cells, most)
         least = self.least * (size if size > 1 else 0.25)
         return max(affordable, min(least, limits.CELLS / 4 / whole.cells), _FEWEST_POINTS)
 
 
-ROUGH, LIGHT, HEAVY = Budget(5e6, 5e5, 1024), Budget(2e8, 4e6, 2048), Budget(6e9, 4e7, 12_000)
+ROUGH, LIGHT, HEAVY = Budget(5e6, 5e5, 1024), Budget(6e7, 4e6, 2048), Budget(6e9, 4e7, 12_000)
 
 
 def usual_points(layout: Layout, budget: Budget) -> float:

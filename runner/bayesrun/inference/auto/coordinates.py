@@ -28,6 +28,8 @@ class Coordinate:
     high: float
     among: int
     """How many axes share its points, whose volumes are products over them all."""
+    computable: tuple[float, ...] = ()
+    """Its limits, if the model's formulas give out before floating point does."""
 
     def values(self, positions: Array) -> Array:
         return positions
@@ -38,6 +40,15 @@ class Coordinate:
     def log_slope(self, positions: Array) -> Array:
         """log |dx/dz|."""
         return np.zeros(positions.shape)
+
+    @property
+    def middle(self) -> float:
+        """A plain value: 0 if the range holds both signs, and else its middle or 1 from its end."""
+        if self.low < 0 < self.high:
+            return 0
+        if math.isfinite(self.high - self.low):
+            return (self.low + self.high) / 2
+        return self.low + 1 if math.isfinite(self.low) else self.high - 1
 
     def is_logarithmic(self, position: float) -> bool:
         """Whether a step in position multiplies the distance from a bound here, and not adds."""
@@ -55,6 +66,8 @@ class Coordinate:
     @cached_property
     def limits(self) -> Array:
         """The lowest and the highest position whose value can be computed with."""
+        if self.computable:
+            return np.array(self.computable)
         gaps = [
             max(_NEAREST * abs(end), _SMALLEST ** (1 / self.among)) for end in (self.low, self.high)
         ]

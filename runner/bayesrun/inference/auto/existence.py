@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
 from bayesrun.inference.auto.coordinates import Coordinate
 from bayesrun.inference.auto.ladder import Ladder
@@ -13,8 +14,7 @@ from bayesrun.text import show
 
 _ENDLESS = 1e10
 """A ridge this many times longer than it is thick ends only through rounding."""
-_RUNAWAY = 1e90
-"""A climb that gets this far has stopped only for want of larger numbers."""
+_RUNAWAY, _MANY_PEAKS = 10, 10
 _LEAST_DECAY, _ROUNDED_DECAY = 1e-9, 2e-4
 """A log density that falls more slowly towards a bound is level: at 0, and at any other bound."""
 
@@ -24,11 +24,11 @@ class NoPosteriorError(BayesrunError):
 
 
 def refuse_endless_peaks(coordinates: Sequence[Coordinate], modes: Fits) -> None:
-    values = (each.values(z) for each, z in zip(coordinates, modes.centres.T, strict=True))
-    if far := [
-        c for c, own in zip(coordinates, values, strict=True) if (np.abs(own) > _RUNAWAY).any()
-    ]:
+    pairs = zip(coordinates, modes.centres.T, strict=True)
+    if far := [each for each, positions in pairs if _has_run_away(each, positions)]:
         raise _keeps_growing(far)
+    if repeating := _repeating(coordinates, modes):
+        raise _keeps_growing(repeating)
     for basis, sds in zip(modes.bases, modes.sds, strict=True):
         _, thickness, across = np.linalg.svd((basis / sds[:, None]).T)
         if thickness[-1] < 1 / _ENDLESS:
@@ -41,6 +41,22 @@ def refuse_endless_peaks(coordinates: Sequence[Coordinate], modes: Fits) -> None
             )
 
 
+def _repeating(coordinates: Sequence[Coordinate], modes: Fits) -> list[Coordinate]:
+    """Periodic axes: open ones along which many peaks, as high as any, lie absurdly far apart."""
+    high = modes[modes.heights > modes.heights.max() - 3]
+    if np.bincount(high.strata).max() < _MANY_PEAKS:
+        return []
+    spans = np.ptp(high.centres, axis=0) / high.sds.min(0)
+    pairs = zip(coordinates, spans, strict=True)
+    return [each for each, span in pairs if span > _ENDLESS and np.isinf(each.ends).any()]
+
+
+def _has_run_away(each: Coordinate, positions: Array) -> bool:
+    """Whether a climb has stopped only for want of larger numbers."""
+    reach = np.abs(each.values(each.limits))[np.isinf(each.ends)].min(initial=np.inf)
+    return bool((np.abs(each.values(positions)) > reach / _RUNAWAY).any())
+
+
 def refuse_endless_tails(ladders: Iterable[Ladder]) -> None:
     growing: dict[str, Coordinate] = {}
     for ladder in ladders:
@@ -48,7 +64,8 @@ def refuse_endless_tails(ladders: Iterable[Ladder]) -> None:
         for tail in ladder.tails:
             if tail.decay < (_ROUNDED_DECAY if tail.bound else _LEAST_DECAY):
                 raise infinite_near_bound(each.name, tail.bound)
-            if tail.is_open and not tail.is_walled and tail.outer_share(0) > DIVERGENT_SHARE:
+            is_endless = tail.is_open and not tail.is_walled
+            if is_endless and (tail.outer_share(0) > DIVERGENT_SHARE or tail.is_rising):
                 growing[each.name] = each
     if growing:
         raise _keeps_growing(list(growing.values()))

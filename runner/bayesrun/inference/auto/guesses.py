@@ -71,11 +71,7 @@ def first_starts(
 
 
 def _plain_position(each: Coordinate, hint: Mapping[str, float]) -> float:
-    """The hint; or else 0, if the range holds both signs, and else its middle or 1 from its end."""
-    value = 0.0 if each.low < 0 < each.high else (each.low + each.high) / 2
-    if not math.isfinite(value):
-        value = each.low + 1 if math.isfinite(each.low) else each.high - 1
-    position = each.positions(np.array([hint.get(each.name, value)], dtype=float))
+    position = each.positions(np.array([hint.get(each.name, each.middle)], dtype=float))
     return float(np.nan_to_num(position).clip(*each.limits)[0])
 
 

@@ -77,8 +77,7 @@ class Ladder:
     def quantiles(self, levels: Array) -> Array:
         """Roughly, as positions."""
         below = np.cumsum(np.exp(log_areas(self.positions, self.logs) - self.log_total))
-        rungs = np.searchsorted(below, levels).clip(max=len(below) - 1) + (levels > 0.5)
-        return np.asarray(self.positions[rungs])
+        return np.asarray(np.interp(levels, np.append(0, below), self.positions))
 
 
 class Tail:
@@ -114,6 +113,12 @@ class Tail:
     def is_heavy(self) -> bool:
         """Whether it has gone very far and is still not deep, as under a power law of low order."""
         return self.is_open and not self.is_walled and self.distances[-1] > _HEAVY
+
+    @property
+    def is_rising(self) -> bool:
+        """Whether each doubling of the distance still adds more mass than the one before."""
+        earlier = np.searchsorted(self.distances, self.distances[-1] / _HEAVY**0.5)
+        return self.is_heavy and bool(self.depths[-1] < self.depths[earlier] - 3)
 
     @cached_property
     def outermost(self) -> float:

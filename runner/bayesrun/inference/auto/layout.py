@@ -35,6 +35,8 @@ class Layout:
     """Those that have no ladders."""
     has_all_peaks: bool
     """False if the search was still finding more when it stopped."""
+    noisy_axes: Sequence[str]
+    """Those along which rounding spoils the density of a part of the mass."""
     best: Array
     """The positions of the MAP and of the maximum likelihood, as rows."""
     best_volumes: Array

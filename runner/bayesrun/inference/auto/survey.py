@@ -15,6 +15,7 @@ from bayesrun.inference.auto.layout import Layout
 from bayesrun.inference.auto.mixture import Mixture, mix
 from bayesrun.inference.auto.modes import find_modes
 from bayesrun.inference.auto.newton import Fits, climb
+from bayesrun.inference.auto.precision import noisy_axes, without_noise
 from bayesrun.inference.auto.proposal import Sheet
 from bayesrun.inference.auto.rungs import build_ladders
 
@@ -36,19 +37,22 @@ def survey(
     refuse_endless_peaks(density.coordinates, modes)
     modes, size = modes[np.argsort(-modes.log_masses, kind="stable")], len(density.coordinates)
     if size == 1:
-        ladders = build_ladders(density.summed(), [(_unlike(modes), 0)])
-        refuse_endless_tails(ladders)
-        mixture, bare = Mixture([Sheet(ladders[0])], np.ones(1)), modes[:0]
+        walked, by_peak, bare = density.summed(), [], modes[:0]
+        ladders = build_ladders(walked, [(_unlike(modes), 0)])
     else:
         if density.strata > _FEW_STRATA:
             modes = modes[modes.log_masses > modes.log_masses[0] - _FAINT_STRATUM]
         by_peak, bare = _ladders_by_peak(density, modes[:_MOST_LADDERED]), modes[_MOST_LADDERED:]
-        refuse_endless_tails(ladders := [ladder for own in by_peak for ladder in own])
-        mixture = mix(density, modes, by_peak)
+        walked, ladders = density, [ladder for own in by_peak for ladder in own]
+    if cleaner := without_noise(walked, ladders):
+        return survey(replace(cleaner, fixed=density.fixed), hint, with_best=with_best)
+    refuse_endless_tails(ladders)
+    mixture = mix(density, modes, by_peak) if by_peak else Mixture([Sheet(ladders[0])], np.ones(1))
+    noisy = noisy_axes(walked, ladders)
     highest = [_highest(density, modes, of) for of in ("posterior", "likelihood") if with_best]
     best = np.reshape(highest, (-1, size))
     volumes = _massless(density, modes, best)
-    return Layout(density, mixture, ladders, bare, has_all_peaks, best, volumes)
+    return Layout(density, mixture, ladders, bare, has_all_peaks, noisy, best, volumes)
 
 
 def _unlike(modes: Fits) -> Fits:

@@ -15,6 +15,7 @@ from bayesrun.model.axis import AxisSpec, End
 AxisEnd: TypeAlias = tuple[str, End]
 Space: TypeAlias = Mapping[str, AxisSpec]
 _SIGNS: dict[End, int] = {"start": -1, "stop": 1}
+_IDLE = 1e-4
 _PILED, _PILE_WIDTH = 0.2, 0.1
 """Mass piles against 1 if the last tenth of its interval has this share of an even spread's."""
 
@@ -25,26 +26,42 @@ def arbitrary_ends(target: Target, posterior: Posterior) -> dict[AxisEnd, float]
     for name, spec in target.model.space.items():
         if spec.values or spec.size == 1 or name in target.model.pinned_axes:
             continue
-        for end, sign in _SIGNS.items():
+        for end in _SIGNS:
             if spec.is_real(end) or _is_end_of_a_share(posterior, name, end):
                 continue
-            at = spec.low if end == "start" else spec.high
-            past = spec.step or 1e-7 * min(spec.high - spec.low, max(abs(at), 1))
-            naturals = [n for n in (0, 1)[::sign] if sign * (n - at) > 0 and not spec.step]
-            for limit in (at, *naturals, sign * math.inf):
-                is_zero_on_a_log_scale = limit == 0 and spec.spacing == "log"
-                probe = limit + sign * (
-                    min(past, abs(limit) / 2) if spec.spacing == "log" else past
-                )
-                if (
-                    math.isinf(limit)
-                    or is_zero_on_a_log_scale
-                    or not _is_possible(target, posterior, name, probe)
-                ):
-                    break
-            if limit != at:
+            if (limit := _limit_past(target, posterior, name, end)) != getattr(spec, end):
                 found[name, end] = limit
     return found
+
+
+def _limit_past(target: Target, posterior: Posterior, name: str, end: End) -> float:
+    """The first of the end itself, 0 and 1 just past which the model allows nothing."""
+    spec, sign = target.model.space[name], _SIGNS[end]
+    at, is_log = getattr(spec, end), spec.spacing == "log"
+    gap = spec.step or 1e-7 * min(spec.high - spec.low, abs(at) if is_log else max(abs(at), 1))
+    naturals = [n for n in (0, 1)[::sign] if sign * (n - at) > 0 and not spec.step]
+    for limit in (at, *naturals):
+        if (is_log and limit == 0) or not _is_possible(target, posterior, name, limit + sign * gap):
+            return float(limit)
+    return sign * math.inf
+
+
+def is_idle(target: Target, posterior: Posterior, name: str, end: End) -> bool:
+    """Whether it is the end of an integer axis beside others, with no mass or variance near it.
+
+    To open it would join those others in one slow search, as for a change point and its rates.
+    """
+    spec = target.model.space[name]
+    if not (
+        spec.step
+        and spec.size
+        and any(name in axes and len(axes) > 1 for axes in target.joined_axes)
+    ):
+        return False
+    values, mass = posterior.grid.axes[name].values, posterior.along(name)
+    squares = ((values - mass @ values) / spec.step) ** 2
+    at = 0 if end == "start" else -1
+    return bool(spec.size * mass[at] * (1 + squares[at] / max(mass @ squares, 1)) < _IDLE)
 
 
 def _is_end_of_a_share(posterior: Posterior, name: str, end: End) -> bool:
@@ -81,10 +98,10 @@ def widened(space: Space, ends: Mapping[AxisEnd, float], lengths: float = math.i
         at = spec.low if end == "start" else spec.high
         if lengths < math.inf:
             length = spec.high - spec.low if spec.high - spec.low < math.inf else max(abs(at), 1)
-            is_log = spec.spacing == "log"
-            near = at * (1 + lengths) ** (3 * sign) if is_log else at + sign * lengths * length
-            # It stops just short of a limit, where a prior may have a pole.
-            limit = near if sign * near < sign * limit else (at + 999 * limit) / 1000
+            factor = 2 * lengths**2
+            near = at * factor**sign if spec.spacing == "log" else at + sign * lengths * length
+            # It stops short of a limit, where a prior may have a pole.
+            limit = near if sign * near < sign * limit else limit + (at - limit) / factor
         changed[name] = changed[name].reaching(end, limit)
     return changed
 

@@ -12,7 +12,14 @@ from bayesrun.inference.auto.choose import rough_posterior
 from bayesrun.inference.auto.evidence import prior_total
 from bayesrun.inference.auto.existence import NoPosteriorError
 from bayesrun.inference.checks import UNCHECKED, Finding
-from bayesrun.inference.checks.ends import AxisEnd, Space, arbitrary_ends, ends_at_fault, widened
+from bayesrun.inference.checks.ends import (
+    AxisEnd,
+    Space,
+    arbitrary_ends,
+    ends_at_fault,
+    is_idle,
+    widened,
+)
 from bayesrun.inference.checks.grid_advice import coarse_message, limit_message
 from bayesrun.inference.core import Posterior
 from bayesrun.inference.core.grid import declared_grid
@@ -71,14 +78,18 @@ class GridCheck:
         """The run is compared with a continuum between the same ends, and that with a wider one."""
         model, continuum = self.target.model, {"points": "auto", "step": None}
         ends = arbitrary_ends(self.target, self.posterior)
-        if not ends and not sparse:
-            return
         finer = {
             n: s.model_copy(update=continuum) if n in sparse else s for n, s in model.space.items()
         }
-        reference, moved, is_endless = self._widest(finer, ends)
+        by_evidence, faulty = self._cut_priors(finer, ends)
+        opened = {
+            end: at for end, at in ends.items() if not is_idle(self.target, self.posterior, *end)
+        }
+        reference, moved, is_endless = self.posterior, list[Change](), False
+        if opened or sparse:
+            reference, moved, is_endless = self._widest(finer, opened)
         within = reference
-        if ends and sparse and (moved or self._moves_evidence(reference, finer)):
+        if opened and sparse and (moved or self._moves_evidence(reference, finer)):
             within = self._solve(finer)
         between = self._answer(within) if sparse and moved else self.answer
         by_ends, by_spacing = _split(moved, between)
@@ -86,9 +97,10 @@ class GridCheck:
             by_spacing = [change for change in by_spacing if change.size > _STEP_THRESHOLD]
         if sparse and not by_ends and not by_spacing:
             by_spacing = self._moves_evidence(within, finer)
-        by_evidence, faulty = self._cut_priors(finer, ends)
-        if by_ends and ends:
-            faulty += ends_at_fault(reference, model.space, ends)
+        if by_ends and opened:
+            # A prediction can rest on values that hold next to none of the mass or the variance.
+            is_prediction = headline(by_ends).of.interest == Interest.PREDICTION
+            faulty += opened if is_prediction else ends_at_fault(reference, model.space, opened)
         if faulty:
             limited = {end: limit for end, limit in ends.items() if end in faulty}
             change = headline(by_ends or by_evidence)
@@ -146,7 +158,7 @@ class GridCheck:
 
         credible = list(filter(is_credible, moved))
         if not credible and max(change.size for change in moved) > 2 * THRESHOLD:
-            raise BayesrunError("the answer did not settle. Use auto, which tries harder.")
+            raise BayesrunError("the answer did not settle.")
         return credible
 
     def _log_prior_totals(self, space: Space) -> list[float]:

@@ -1,12 +1,12 @@
 """Words the grid's warnings, each with an override that cures it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from bayesrun.inference.auto.layout import Layout
 from bayesrun.inference.checks.ends import AxisEnd, Space
-from bayesrun.inference.summaries.accuracy import TOLERANCES, Error
+from bayesrun.inference.summaries.accuracy import TOLERANCES, Accuracy, Error
 from bayesrun.inference.summaries.changes import Change
-from bayesrun.inference.terms.prior import is_flat
 from bayesrun.inference.terms.target import Target
 from bayesrun.text import show
 
@@ -22,7 +22,7 @@ def coarse_message(change: Change, axes: Sequence[str], space: Space) -> str:
     )
 
 
-def unsettled_message(error: Error) -> str:
+def _unsettled_message(error: Error) -> str:
     name = error.quantity.name if error.quantity else ""
     words = {
         "mean": f"the mean of {name}",
@@ -40,10 +40,29 @@ def unsettled_message(error: Error) -> str:
     )
 
 
-def crowded_message(axes: Sequence[str]) -> str:
+def shortfalls(
+    accuracy: Accuracy, layouts: Sequence[Layout], *, has_evidence: bool
+) -> Iterator[str]:
+    """The ways in which `auto` fell short."""
+    if (worst := accuracy.worst(has_evidence=has_evidence)) and worst.shortfall > 1:
+        yield _unsettled_message(worst)
+    for layout in layouts:
+        yield from map(_noisy_message, layout.noisy_axes[:1])
+        if not layout.has_all_peaks:
+            yield _crowded_message(layout.names)
+
+
+def _noisy_message(name: str) -> str:
+    return (
+        f"The answer may be wrong, because rounding spoils the formulas at some likely values of "
+        f"{name}, as it does 1 - exp(-x) for a tiny x. Rewrite them, or keep {name} from extremes."
+    )
+
+
+def _crowded_message(axes: Sequence[str]) -> str:
     return (
         f"The posterior of {', '.join(axes)} has more peaks than auto could find, so some of its "
-        "mass is missing. Narrow the ranges, or give fixed points to the axis with many peaks."
+        "mass may be missing. Narrow the ranges, or give fixed points to the axis with many peaks."
     )
 
 
@@ -72,9 +91,12 @@ def limit_message(
             f"{said} The data set no limit, so the range decides: use "
             f"{_bounded(list(ends), space)} if it is real, or else a prior that falls off faster."
         )
-    wider = " ".join(
-        f"space.{n}.{end}={_opened(n, limit, target)}" for (n, end), limit in ends.items()
-    )
+    opened = {end: show(limit) if math.isfinite(limit) else "auto" for end, limit in ends.items()}
+    cures = [f"space.{name}.{end}={value}" for (name, end), value in opened.items()]
+    # The same number of points over a wider range could be far too few.
+    stretched = {name: None for name, _ in ends if isinstance(space[name].points, int)}
+    chosen = {name for (name, _), value in opened.items() if value == "auto"}
+    wider = " ".join(cures + [f"space.{n}.points=auto" for n in stretched if n not in chosen])
     if zeros := [(name, end) for name, end in ends if getattr(space[name], end) == 0]:
         return f"{said} Use {_bounded(zeros, space)} if 0 is a real limit, or else {wider}."
     are_real = "that limit is" if len(ends) == 1 else "those limits are"
@@ -86,11 +108,3 @@ def _bounded(ends: Sequence[AxisEnd], space: Space) -> str:
     for name, end in ends:
         bounds[name] = "true" if name in bounds or space[name].bounded else end
     return " ".join(f"space.{name}.bounded={value}" for name, value in bounds.items())
-
-
-def _opened(name: str, limit: float, target: Target) -> str:
-    """A declared grid cannot start on a pole of its prior, nor at 0 on a log scale."""
-    is_plain = all(is_flat(prior) for prior in target.priors if name in prior.axes)
-    spec = target.model.space[name]
-    can_reach = spec.size is None or limit != 0 or (is_plain and spec.spacing == "linear")
-    return show(limit) if math.isfinite(limit) and can_reach else "auto"

@@ -30,7 +30,7 @@ class Axis:
 
     @property
     def continuous(self) -> bool:
-        return self.spec.points is not None
+        return self.spec.points is not None and not self.spec.step
 
     @property
     def is_chosen(self) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,6 +22,8 @@ _RATIO = 4
 """Each stage has this many times fewer rows, and so is about twice as wide."""
 _ROWS_AN_AXIS = 3
 """Under an improper prior, fewer rows than this leave a posterior that is absent or very wide."""
+_WIDEST_GAP, _MOST_BETWEEN = 8, 24
+"""Where rows drift, stages this many sds apart get one between: up to so many, for one axis."""
 _POINTS = 4096
 _FEWEST_EFFECTIVE = 100
 """With fewer effective points, a mean may be off by over a tenth of an sd."""
@@ -42,34 +45,52 @@ class Stages:
 
     def is_resolved(self, posterior: Posterior) -> Array:
         """For each of many posteriors, whether enough points share its mass."""
-        scattered = (d.name for d in self.grid.dimensions if len(d.axes) > 1)
-        effective = [1 / (posterior.along(name) ** 2).sum(-1) for name in scattered]
-        return np.asarray(np.min(effective or [np.inf], 0) > _FEWEST_EFFECTIVE)
+        lumpiness = np.zeros(())
+        for each in self.grid.dimensions:
+            if each.replicates is not None:  # A cell that is in all of them is exact.
+                lumpiness = np.maximum(
+                    lumpiness, posterior.along(each.name) ** 2 @ (each.replicates >= 0)
+                )
+        return np.asarray(lumpiness < 1 / _FEWEST_EFFECTIVE)
 
 
 def stages(target: Target, final: Sequence[Layout]) -> Stages:
     """The final layouts are joined by those for ever fewer rows, until there is no posterior."""
     model, data = target.model, target.terms[0].data
-    declared, found, first, failed = declared_grid(model), [final], data.rows, -1
-    size = max(len(layout.names) for layout in final)
-    is_proper = not any(math.isnan(prior_total(model, each, declared).log) for each in model.priors)
-    fewest = 0 if is_proper or size == 1 else _ROWS_AN_AXIS * size
-    while first > max(failed + 1, fewest) and (failed < 0 or size == 1):
-        rows = max(first // _RATIO, fewest) if failed < 0 else (first + failed) // 2
-        hint = {n: v for layout in found[-1] for n, v in layout.centre.items()}
+    declared, found = declared_grid(model), {data.rows: final}
+    size, sets = max(len(each.names) for each in final), [each.names for each in final]
+
+    def add_stage(rows: int) -> bool:
+        later = found[min(count for count in found if count > rows)]
+        hint = {name: value for layout in later for name, value in layout.centre.items()}
         try:
-            found.append(
-                find_layouts(
-                    Target.of(model, data.first(rows)),
-                    declared,
-                    hint,
-                    [each.names for each in final],
-                    with_best=True,
-                )
-            )
-            first = rows
+            stage = Target.of(model, data.first(rows))
+            found[rows] = find_layouts(stage, declared, hint, sets, with_best=True)
         except BayesrunError:
-            failed = rows
-    layouts = [Layout.covering(own[::-1]) for own in zip(*found, strict=True)]
+            return False
+        return True
+
+    is_proper = not any(math.isnan(prior_total(model, each, declared).log) for each in model.priors)
+    fewest, failed = 0 if is_proper or size == 1 else _ROWS_AN_AXIS * size, -1
+    while (first := min(found)) > max(failed + 1, fewest) and (failed < 0 or size == 1):
+        rows = max(first // _RATIO, fewest) if failed < 0 else (first + failed) // 2
+        failed = failed if add_stage(rows) else rows
+    for _ in range(_MOST_BETWEEN // size**2):
+        gaps = [(_gap(found[a], found[b]), a, b) for a, b in pairwise(sorted(found)) if b > a + 1]
+        gap, earlier, later = max(gaps, default=(0, 0, 0))
+        if gap < _WIDEST_GAP or not add_stage((earlier + later) // 2):
+            break
+    by_set = zip(*(found[rows] for rows in sorted(found)), strict=True)
+    layouts = [Layout.covering(own) for own in by_set]
     counts = [min(_POINTS * min(len(each.names), 4) ** 1.5, LIGHT.points(each)) for each in layouts]
-    return Stages(grid_of(declared, layouts, counts), first)
+    return Stages(grid_of(declared, layouts, counts), min(found))
+
+
+def _gap(earlier: Sequence[Layout], later: Sequence[Layout]) -> float:
+    """How far the peak has moved between two stages along any axis, in the earlier one's widths."""
+    moves = [
+        abs(after.best[0, ladder.spine] - before.best[0, ladder.spine]) / ladder.widths[0]
+        for before, after in zip(earlier, later, strict=True)
+        for ladder in before.ladders
+    ]
+    return float(max(moves, default=0))
