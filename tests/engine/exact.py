@@ -416,6 +416,31 @@ def many_arms(rng):
     return Problem(experiment, found, chances, -size * np.log(trials + 1))
 
 
+def in_order(rng):
+    """Exchangeable normals that must rise, so each is an order statistic, pressed against walls."""
+    size, unit = int(rng.integers(2, 7)), _size(rng, 0.01, 100)
+    names, seen = [f"b{i}" for i in range(size)], unit * rng.normal()
+    bell = f"exp(-({' + '.join(f'{name} ** 2' for name in names)}) / (2 * {unit} ** 2))"
+    terms = [
+        {"kind": "normal", "mean": name, "sd": unit, "where": f"row == {i}"}
+        for i, name in enumerate(names)
+    ]
+    experiment = {
+        "space": dict.fromkeys(names, "real"),
+        "prior": {"kind": "formula", "weight": f"({' < '.join(names)}) * {bell}"},
+        "likelihood": terms,
+        "observations": [seen] * size,
+    }
+    each, found = stats.norm(seen / 2, unit / np.sqrt(2)), {}
+    for i, name in enumerate(names):
+        rank = stats.beta(i + 1, size - i)
+        values = each.ppf(rank.ppf((np.arange(100_000) + 0.5) / 100_000))
+        found[name] = Exact(values.mean(), values.std(), each.ppf(rank.ppf(LEVELS)))
+    return Problem(
+        experiment, found, log_evidence=size * stats.norm.logpdf(seen, 0, unit * np.sqrt(2))
+    )
+
+
 KINDS = (
     regression,
     heavy_tailed_regression,
@@ -429,6 +454,7 @@ KINDS = (
     funnel,
     unknown_trials,
     many_arms,
+    in_order,
 )
 
 

@@ -165,3 +165,33 @@ def test_mass_that_rounding_spoils_is_a_warning():
         observations=COUNTS,
     )
     assert "rounding spoils" in warnings_of(result)["grid-coarse"]
+
+
+def test_an_ordering_alone_is_an_improper_prior():
+    result = run(
+        space={"a": "real", "b": "real"},
+        prior={"kind": "formula", "weight": "a < b"},
+        likelihood={"kind": "normal", "mean": "where(row == 0, a, b)", "sd": 1},
+        observations=[3, 0],
+        derived={"gap": "b - a"},
+    )
+    exact = stats.truncnorm(3 / np.sqrt(2), np.inf, -3, np.sqrt(2))
+    assert result["posterior"]["gap"]["mean"] == pytest.approx(exact.mean(), abs=0.01 * exact.std())
+    assert result["log_evidence"] is None
+
+
+@pytest.mark.parametrize(
+    ("bell", "evidence"),
+    [("1", None), ("exp(-(a**2 + b**2 + c**2) / 2)", 3 * stats.norm.logpdf(1, 0, np.sqrt(2)))],
+)
+def test_three_axes_in_order_have_evidence_only_under_a_proper_prior(bell, evidence):
+    terms = [
+        {"kind": "normal", "mean": n, "sd": 1, "where": f"row == {i}"} for i, n in enumerate("abc")
+    ]
+    result = run(
+        space=dict.fromkeys("abc", "real"),
+        prior={"kind": "formula", "weight": f"(a < b < c) * {bell}"},
+        likelihood=terms,
+        observations=[1, 1, 1],
+    )
+    assert result["log_evidence"] == (evidence and pytest.approx(evidence, abs=0.02))

@@ -10,11 +10,12 @@ from bayesrun.arrays import Array
 from bayesrun.inference.auto.budget import HEAVY, LIGHT, ROUGH, refuse_too_much, usual_points
 from bayesrun.inference.auto.coordinates import coordinate
 from bayesrun.inference.auto.density import Density
+from bayesrun.inference.auto.existence import refuse_absurd_mass
 from bayesrun.inference.auto.guesses import scattered
 from bayesrun.inference.auto.layout import Layout
 from bayesrun.inference.auto.survey import survey
 from bayesrun.inference.core import Axis, Dimension, Grid, Posterior
-from bayesrun.inference.summaries.accuracy import FINER, TOLERANCES, Accuracy
+from bayesrun.inference.summaries.accuracy import AIMS, FINER, Accuracy
 from bayesrun.inference.summaries.quantity import Quantity, quantities
 from bayesrun.inference.terms.target import Target
 
@@ -58,7 +59,7 @@ def _refined(
         accuracy = Accuracy.of(posterior, found, target.model.outline.level)
         needed, desired = (
             _needed(counts, np.array([accuracy.shortfall(each.names, aims) for each in layouts]))
-            for aims in (TOLERANCES, FINER)
+            for aims in (AIMS, FINER)
         )
         most_desired = light.clip(max=_MOST_FOR_FINER) * is_few
         wanted = np.maximum(needed.clip(max=heavy), desired.clip(max=most_desired))
@@ -118,6 +119,8 @@ def posterior_on(
     grid = grid_of(declared, layouts, counts)
     if not (posterior := target.posterior(grid)).is_possible:
         raise target.explain_impossible(grid)
+    for layout in layouts:
+        refuse_absurd_mass(layout.density.coordinates, posterior)
     return posterior
 
 

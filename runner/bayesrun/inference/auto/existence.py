@@ -7,14 +7,16 @@ import numpy as np
 from bayesrun.arrays import Array
 from bayesrun.errors import BayesrunError
 from bayesrun.inference.auto.coordinates import Coordinate
+from bayesrun.inference.auto.density import Density
 from bayesrun.inference.auto.ladder import Ladder
-from bayesrun.inference.auto.newton import Fits
+from bayesrun.inference.auto.newton import Fits, is_at_a_wall
+from bayesrun.inference.core import Posterior
 from bayesrun.inference.core.sums import DIVERGENT_SHARE
 from bayesrun.text import show
 
 _ENDLESS = 1e10
 """A ridge this many times longer than it is thick ends only through rounding."""
-_RUNAWAY, _MANY_PEAKS = 10, 10
+_RUNAWAY, _ABSURD, _MANY_PEAKS = 10, 1e85, 10
 _LEAST_DECAY, _ROUNDED_DECAY = 1e-9, 2e-4
 """A log density that falls more slowly towards a bound is level: at 0, and at any other bound."""
 
@@ -23,13 +25,15 @@ class NoPosteriorError(BayesrunError):
     """The mass adds up to no finite total."""
 
 
-def refuse_endless_peaks(coordinates: Sequence[Coordinate], modes: Fits) -> None:
+def refuse_endless_peaks(density: Density, modes: Fits) -> None:
+    coordinates = density.coordinates
     pairs = zip(coordinates, modes.centres.T, strict=True)
     if far := [each for each, positions in pairs if _has_run_away(each, positions)]:
         raise _keeps_growing(far)
     if repeating := _repeating(coordinates, modes):
         raise _keeps_growing(repeating)
-    for basis, sds in zip(modes.bases, modes.sds, strict=True):
+    free = modes[~is_at_a_wall(density, modes)]  # A corner between walls is thin too.
+    for basis, sds in zip(free.bases, free.sds, strict=True):
         _, thickness, across = np.linalg.svd((basis / sds[:, None]).T)
         if thickness[-1] < 1 / _ENDLESS:
             involved = np.abs(across[thickness < 1 / _ENDLESS]).max(0) > 1e-5
@@ -54,7 +58,7 @@ def _repeating(coordinates: Sequence[Coordinate], modes: Fits) -> list[Coordinat
 def _has_run_away(each: Coordinate, positions: Array) -> bool:
     """Whether a climb has stopped only for want of larger numbers."""
     reach = np.abs(each.values(each.limits))[np.isinf(each.ends)].min(initial=np.inf)
-    return bool((np.abs(each.values(positions)) > reach / _RUNAWAY).any())
+    return bool((np.abs(each.values(positions)) > min(reach / _RUNAWAY, _ABSURD)).any())
 
 
 def refuse_endless_tails(ladders: Iterable[Ladder]) -> None:
@@ -69,6 +73,14 @@ def refuse_endless_tails(ladders: Iterable[Ladder]) -> None:
                 growing[each.name] = each
     if growing:
         raise _keeps_growing(list(growing.values()))
+
+
+def refuse_absurd_mass(coordinates: Sequence[Coordinate], posterior: Posterior) -> None:
+    """Walls can hide an endless tail from the ladders, but not from the points."""
+    axes, mass = posterior.grid.axes, posterior.along(coordinates[0].name)
+    shares = (mass @ (np.abs(axes[each.name].values) > _ABSURD) for each in coordinates)
+    if far := [each for each, share in zip(coordinates, shares, strict=True) if share > 0.1]:
+        raise _keeps_growing(far)
 
 
 def infinite_near_bound(name: str, bound: float) -> NoPosteriorError:

@@ -7,7 +7,7 @@ import numpy as np
 from bayesrun.inference.auto import guesses
 from bayesrun.inference.auto.density import Density
 from bayesrun.inference.auto.funnels import out_of_funnels
-from bayesrun.inference.auto.newton import Fits, climb
+from bayesrun.inference.auto.newton import Fits, climb, is_at_a_wall
 
 _MOST_ROUNDS = 8
 _MOST_SUMMITS, _MOST_SUMMITS_ALONE, _MOST_SURPRISES = 24, 256, 12
@@ -56,8 +56,7 @@ def _off_walls(density: Density, fits: Fits) -> Fits:
     """A climb can stick anywhere along a wall. It found no peak if a way leads up to another."""
     if len(fits) < 2:
         return fits
-    around = fits.centres[:, None] + np.hstack([fits.bases.mT, -fits.bases.mT]) / 2
-    stuck = np.flatnonzero(np.isinf(density(around, fits.strata)).any(1))
+    stuck = np.flatnonzero(is_at_a_wall(density, fits))
     _, firsts, own = np.unique(fits.strata, return_index=True, return_inverse=True)
     highest = firsts[own[stuck]]
     # The way is straight in values, where a constraint is most often linear.

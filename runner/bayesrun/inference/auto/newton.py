@@ -120,6 +120,12 @@ def climb(
     return Fits(centres, bases, strata, heights, spines)
 
 
+def is_at_a_wall(density: Density, fits: Fits) -> Array:
+    """For each fit, whether the density ends within half a standard deviation of its centre."""
+    around = fits.centres[:, None] + np.hstack([fits.bases.mT, -fits.bases.mT]) / 2
+    return np.asarray(np.isinf(density(around, fits.strata)).any(1))
+
+
 def broadened(density: Density, fits: Fits) -> Fits:
     """Widened and moved over any long shoulder, of which the curvature at a peak says nothing.
 

@@ -21,6 +21,9 @@ _REACH = 1e9
 """A heavier tail ends this many times further out than its peak is wide, or nearer to a bound."""
 _NO_SHARE, _WHOLE_SHARE = DIVERGENT_SHARE / 100, 0.8
 """An outermost stretch with a share between these leaves open whether a sum has a limit."""
+_RESCUES = np.geomspace(0.3, 100, 400)[:, None]
+"""How far from a guess with no density others are tried, in standard deviations."""
+_PAST_THE_MASS, _TOO_NARROW = 3, 100
 _MOST_ROUNDS, _MOST_RUNGS, _MOST_RUNGS_ALONE = 60, 600, 50_000
 _DEEPEST, _DEEPEST_ALONE = 10, 20
 """A gap that holds less than exp(-depth) of the mass and of the variance is never split."""
@@ -41,7 +44,8 @@ def build_ladders(density: Density, starts: Sequence[tuple[Fits, int]]) -> list[
         counts = [len(centres) for centres, _ in guesses.values()]
         strata = np.repeat([ladders[i].stratum for i in guesses], counts)
         centres, bases = map(np.concatenate, zip(*guesses.values(), strict=True))
-        fits = climb(density, centres.clip(*density.limits), bases, strata, most_steps=20, gain=0.1)
+        centres = _within_walls(density, centres.clip(*density.limits), bases, strata)
+        fits = climb(density, centres, bases, strata, most_steps=20, gain=0.1)
         fits = broadened(density, fits)
         for i, stop, count in zip(guesses, np.cumsum(counts), counts, strict=True):
             ladders[i] = _with_rungs(ladders[i], fits[stop - count : stop])
@@ -69,6 +73,19 @@ def _first_rungs(each: Coordinate, spine: int, peaks: Fits) -> tuple[Array, Arra
     return np.concatenate(centres), np.concatenate(bases)
 
 
+def _within_walls(density: Density, centres: Array, bases: Array, strata: Array) -> Array:
+    """A guess with no density, as where axes must be in order, is moved to have some."""
+    if not bases.size or density.is_plain:
+        return centres
+    lost = np.flatnonzero(np.isinf(density(centres, strata)))
+    offsets = np.random.default_rng(0).normal(size=(len(_RESCUES), bases.shape[2])) * _RESCUES
+    tried = centres[lost, None] + offsets @ bases[lost].mT
+    logs, moved = density(tried, strata[lost]), centres.copy()
+    best = np.arange(len(lost)), logs.argmax(1)
+    moved[lost] = np.where(logs[best][:, None] > -np.inf, tried[best], centres[lost])
+    return moved
+
+
 def _with_rungs(ladder: Ladder, fits: Fits) -> Ladder:
     factors = cholesky(fits.bases[:, ladder.others])
     logs = fits.heights + np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(1)
@@ -77,7 +94,13 @@ def _with_rungs(ladder: Ladder, fits: Fits) -> Ladder:
     centres = np.concatenate([ladder.centres, fits.centres])
     factors, logs = np.concatenate([ladder.factors, factors]), np.concatenate([ladder.logs, logs])
     order = np.unique(centres[:, ladder.spine], return_index=True)[1]
-    return replace(ladder, centres=centres[order], factors=factors[order], logs=logs[order])
+    ladder = replace(ladder, centres=centres[order], factors=factors[order], logs=logs[order])
+    # A peak in a corner between walls can seem far narrower than the mass beside it proves to be.
+    if len(ladder.others) and all(tail.depths[-1] > _PAST_THE_MASS for tail in ladder.tails):
+        spread = np.ptp(ladder.quantiles(np.array([0.3, 0.7])))
+        if spread > _TOO_NARROW * ladder.widths[0]:
+            return replace(ladder, widths=np.array([spread]))
+    return ladder
 
 
 def _wanted(ladder: Ladder) -> Array:
@@ -167,10 +190,16 @@ def _trimmed(ladder: Ladder) -> Ladder:
     centres, logs, ends = ladder.centres.copy(), ladder.logs.copy(), []
     for tail in ladder.tails:
         # However light a peak is, its body is kept: other evidence may favour it.
-        is_body = (np.abs(tail.positions - tail.start) < 5 * tail.width) & (tail.logs > -np.inf)
-        count = min(
-            np.flatnonzero((tail.depths < DEPTH) | is_body).max(initial=0) + 2, len(tail.logs)
+        is_possible = tail.logs > -np.inf
+        is_body = (np.abs(tail.positions - tail.start) < 5 * tail.width) & is_possible
+        deepest = np.flatnonzero((tail.depths < DEPTH) | is_body).max(initial=0)
+        # A wall so far out is where a fit lost its way, and must not pass for the end of the mass.
+        is_false_wall = (
+            tail.is_open
+            and tail.distances[deepest] > _REACH
+            and not is_possible[deepest + 1 :].any()
         )
+        count = min(deepest + (1 if is_false_wall else 2), len(tail.logs))
         ends.append(last := int(np.searchsorted(ladder.positions, tail.positions[count - 1])))
         if count < 3 or isinstance(ladder.coordinate, Steps):
             continue

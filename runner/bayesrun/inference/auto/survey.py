@@ -34,7 +34,7 @@ def survey(
     modes, has_all_peaks = find_modes(density, hint)
     if not len(modes):
         return None
-    refuse_endless_peaks(density.coordinates, modes)
+    refuse_endless_peaks(density, modes)
     modes, size = modes[np.argsort(-modes.log_masses, kind="stable")], len(density.coordinates)
     if size == 1:
         walked, by_peak, bare = density.summed(), [], modes[:0]

@@ -25,8 +25,8 @@ _ROWS_AN_AXIS = 3
 _WIDEST_GAP, _MOST_BETWEEN = 8, 24
 """Where rows drift, stages this many sds apart get one between: up to so many, for one axis."""
 _POINTS = 4096
-_FEWEST_EFFECTIVE = 100
-"""With fewer effective points, a mean may be off by over a tenth of an sd."""
+_FEWEST_EFFECTIVE, _FEWEST_IN_A_ROW = 100, 10
+"""With fewer effective points, scattered or along one axis, a mean may be off by 0.1 sd."""
 _MOST_FOR_PEAKS = 2
 """Over more axes, the best of scattered points is too far from the peak to stand for it."""
 
@@ -45,13 +45,13 @@ class Stages:
 
     def is_resolved(self, posterior: Posterior) -> Array:
         """For each of many posteriors, whether enough points share its mass."""
-        lumpiness = np.zeros(())
+        is_resolved = np.ones((), dtype=bool)
         for each in self.grid.dimensions:
             if each.replicates is not None:  # A cell that is in all of them is exact.
-                lumpiness = np.maximum(
-                    lumpiness, posterior.along(each.name) ** 2 @ (each.replicates >= 0)
-                )
-        return np.asarray(lumpiness < 1 / _FEWEST_EFFECTIVE)
+                effective = 1 / (posterior.along(each.name) ** 2 @ (each.replicates >= 0))
+                fewest = _FEWEST_EFFECTIVE if len(each.axes) > 1 else _FEWEST_IN_A_ROW
+                is_resolved = is_resolved & (effective > fewest)
+        return is_resolved
 
 
 def stages(target: Target, final: Sequence[Layout]) -> Stages:
@@ -88,9 +88,9 @@ def stages(target: Target, final: Sequence[Layout]) -> Stages:
 
 def _gap(earlier: Sequence[Layout], later: Sequence[Layout]) -> float:
     """How far the peak has moved between two stages along any axis, in the earlier one's widths."""
-    moves = [
-        abs(after.best[0, ladder.spine] - before.best[0, ladder.spine]) / ladder.widths[0]
-        for before, after in zip(earlier, later, strict=True)
-        for ladder in before.ladders
-    ]
+    moves = []
+    for before, after in zip(earlier, later, strict=True):
+        peaks = {ladder.spine: ladder.peaks[0] for ladder in reversed(after.ladders)}
+        own = (ladder for ladder in before.ladders[: len(before.names)] if ladder.spine in peaks)
+        moves += [abs(peaks[each.spine] - each.peaks[0]) / each.widths[0] for each in own]
     return float(max(moves, default=0))

@@ -23,6 +23,8 @@ TOLERANCES: dict[Measure, float] = {
     "log_evidence": 0.02,
 }
 """The first three are in posterior sds."""
+AIMS: dict[Measure, float] = {measure: 0.8 * size for measure, size in TOLERANCES.items()}
+"""A margin, since the estimate of an error has its own."""
 FINER: dict[Measure, float] = {
     "mean": 5e-4,
     "sd": 5e-4,
