@@ -23,14 +23,14 @@ class Exact:
     sd: float | None
     quantiles: np.ndarray
     step: float = 0
+    has_both_signs: bool = True
 
     @classmethod
     def of(cls, distribution, moments=np.inf):
         """It has the moments of orders below `moments`."""
-        mean, sd = distribution.mean(), distribution.std()
-        return cls(
-            mean if moments > 1 else None, sd if moments > 2 else None, distribution.ppf(LEVELS)
-        )
+        mean = distribution.mean() if moments > 1 else None
+        sd = distribution.std() if moments > 2 else None
+        return cls(mean, sd, distribution.ppf(LEVELS), has_both_signs=distribution.support()[0] < 0)
 
     @classmethod
     def mixed(cls, weights, parts):
@@ -56,9 +56,7 @@ class Exact:
         width = np.ptp(self.quantiles)
         ruler = self.sd
         if self.sd is None or self.sd > 1.5 * width:
-            ruler = np.maximum(
-                np.abs(self.quantiles), width / 10 * (np.prod(self.quantiles[::2]) < 0)
-            )
+            ruler = np.maximum(np.abs(self.quantiles), width / 10 * self.has_both_signs)
         yield "quantile", np.max((np.abs(quantiles - self.quantiles) - self.step) / ruler) / 0.02
         for key, exact in (("mean", self.mean), ("sd", self.sd)):
             if exact is None or found[key] is None:

@@ -42,7 +42,10 @@ def scattered(density: Density, count: int, orders: float, rng: np.random.Genera
         values = np.where(values <= each.low, each.low + sizes, values)
         values = np.where(values >= each.high, each.high - sizes, values)
         columns.append(each.positions(values))
-    return np.asarray(np.nan_to_num(np.column_stack(columns)).clip(*density.limits))
+    positions = np.nan_to_num(np.column_stack(columns))
+    # A model may ask for its axes to be in order, which chance would seldom give.
+    positions[3::8], positions[7::8] = np.sort(positions[3::8]), -np.sort(-positions[7::8])
+    return np.asarray(positions.clip(*density.limits))
 
 
 def first_starts(

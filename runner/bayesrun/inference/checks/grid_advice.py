@@ -32,6 +32,8 @@ def _unsettled_message(error: Error) -> str:
         "log_evidence": "the log evidence",
     }[error.measure]
     unit = "" if error.measure in ("probability", "log_evidence") else " sd"
+    if unit and error.quantity and math.isnan(error.quantity.moments.sd):
+        unit = " of its size"
     amount = f"{show(error.size, 2)}{unit}" if error.size < 1 else "any amount"
     return (
         f"The most points that auto tries were too few: {words} may be off by {amount}, where the "

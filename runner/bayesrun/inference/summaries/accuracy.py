@@ -34,6 +34,8 @@ FINER: dict[Measure, float] = {
 }
 """What one or two connected axes aim for, while that is cheap."""
 _STANDARD_ERRORS = 3
+_SURE_LEVEL = 2e-4
+"""A quantile whose tail probability is right to this share of itself is as good as can be."""
 _DWARFS = 1.5
 """An sd of more than so many widths of the interval is no ruler for quantiles."""
 _HOPELESS = 0.25
@@ -162,7 +164,9 @@ def _of_quantiles(quantity: Quantity, levels: Array, marks: Array, of_levels: Ar
     lows, highs = quantity.marginal.quantiles(*moved.ravel()).reshape(2, -1)
     rulers, width = np.full(3, quantity.moments.sd), np.ptp(marks)
     if not quantity.moments.sd < _DWARFS * width:
-        rulers = np.maximum(np.abs(marks), width / 10 * (marks[0] < 0 < marks[2]))
+        # With values of both signs, a quantile near 0 has no size of its own to be judged by.
+        has_both_signs = quantity.marginal.values[0] < 0 < quantity.marginal.values[-1]
+        rulers = np.maximum(np.abs(marks), width / 10 * has_both_signs)
     # In a gap between peaks, or on an atom, a quantile can be no surer than its level.
-    tails = np.minimum(levels, 1 - levels) * TOLERANCES["probability"] / TOLERANCES["quantile"]
+    tails = np.minimum(levels, 1 - levels) * _SURE_LEVEL / TOLERANCES["quantile"]
     return float(np.fmin((highs - lows) / 2 / rulers, of_levels / tails).max())

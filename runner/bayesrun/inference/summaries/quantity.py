@@ -27,6 +27,8 @@ _SKEWED = 8
 _BINS = 4096
 _MOST_BESIDE_AUTO, _DRAWS, _ROUGH_DRAWS = 2**22, 2**18, 2**14
 """A quantity is read off draws if it joins several sets of `auto` axes, or needs a larger table."""
+_MANY_DIMENSIONS = 8
+"""The lattice gains less over chance for each so many, which therefore add as many draws again."""
 _FEW_STEPS = 50
 """With so narrow an interval, each integer has enough points to need no smoothing."""
 
@@ -67,7 +69,7 @@ class Quantity:
         most = _LONG if is_rough else _MOST_BESIDE_AUTO if chosen else limits.CELLS
         if chosen < 2 and self._whole.cells_needed(self.axes) <= most:
             return 0
-        return _ROUGH_DRAWS if is_rough else _DRAWS
+        return _ROUGH_DRAWS if is_rough else _DRAWS * (1 + len(spanned) // _MANY_DIMENSIONS)
 
     @cached_property
     def _posterior(self) -> Posterior:
