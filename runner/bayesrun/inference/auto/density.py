@@ -117,7 +117,7 @@ class Density:
 
     def _between_steps(self, positions: Array, strata: Array) -> Array:
         """Interpolates between the values of an integer axis, as a climb needs a slope."""
-        logs = nearest = self._at(positions, strata)
+        copies, shares = [positions], []
         for i, each in enumerate(self.coordinates):
             if not isinstance(each, Steps):
                 continue
@@ -126,9 +126,13 @@ class Density:
             if np.abs(offsets).max() > 1e-6:
                 moved = positions.copy()
                 moved[i] = each.at_counts(np.rint(counts) + np.sign(offsets)).clip(*each.limits)
-                rise = self._at(moved, strata) - nearest
-                logs = logs + np.abs(offsets) * np.where(np.isfinite(rise), rise, 0)
-        return logs
+                copies.append(moved)
+                shares.append(np.abs(offsets))
+        if not shares:
+            return self._at(positions, strata)
+        logs = self._at(np.hstack(copies), np.tile(strata, len(copies))).reshape(len(copies), -1)
+        rises = logs[1:] - logs[0]
+        return np.asarray(logs[0] + np.sum(np.where(np.isfinite(rises), rises, 0) * shares, 0))
 
     def _at(self, positions: Array, strata: Array) -> Array:
         logs, turn = np.empty(len(strata)), max(_MOST_CELLS // self.cells, 2)

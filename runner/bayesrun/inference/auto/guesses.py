@@ -82,7 +82,7 @@ def summits_on_lines(density: Density, peaks: Fits) -> Fits:
     """The local maxima met on moving each coordinate of each peak across its whole range."""
     size = len(density.coordinates)
     affordable = _SCAN_WORK / (density.work * size * len(peaks))
-    most = _MOST_SCANNED / (size**2 if density.is_plain else 1)
+    most = _MOST_SCANNED / (max(size**2, 4) if density.is_plain else 1)
     count = int(max(min(affordable, most), _FEWEST_SCANNED))
     lines = np.empty((len(peaks), size, 3 * (count // 3) + 1, size))
     lines[...] = peaks.centres[:, None, None]

@@ -12,6 +12,8 @@ from bayesrun.inference.auto.newton import Fits, climb, is_at_a_wall
 _MOST_ROUNDS = 8
 _MOST_SUMMITS, _MOST_SUMMITS_ALONE, _MOST_SURPRISES = 24, 256, 12
 """How many guesses of each kind are climbed in a round."""
+_GAIN, _GAIN_ALONE = 0.02, 0.3
+"""A climb ends with a step that gains less. A lone axis's ladder needs only a rough peak."""
 _SAME_PEAK = 1.5
 """In standard deviations."""
 _FAINT = 30
@@ -28,7 +30,8 @@ def find_modes(density: Density, hint: Mapping[str, float]) -> tuple[Fits, bool]
     rng, size = np.random.default_rng(0), len(density.coordinates)
     starts, strata = guesses.first_starts(density, hint, rng)
     bases = np.eye(size) * np.maximum(np.abs(starts[:, None]) / 100, 0.3)
-    modes = _distinct(out_of_funnels(density, climb(density, starts, bases, strata)))
+    gain = _GAIN if size > 1 else _GAIN_ALONE
+    modes = _distinct(out_of_funnels(density, climb(density, starts, bases, strata, gain=gain)))
     if not len(modes := _off_walls(density, modes)):
         return modes, True
     for _ in range(_MOST_ROUNDS):
@@ -38,7 +41,7 @@ def find_modes(density: Density, hint: Mapping[str, float]) -> tuple[Fits, bool]
         if size > 1:
             heaviest = modes[np.argsort(-modes.log_masses, kind="stable")[:_MOST_SURPRISES]]
             tried += guesses.surprises(density, heaviest, modes, rng)[:_MOST_SURPRISES]
-        found = climb(density, tried.centres, tried.bases, tried.strata, known=modes)
+        found = climb(density, tried.centres, tried.bases, tried.strata, gain=gain, known=modes)
         before = np.logaddexp.reduce(modes.log_masses)
         modes = _distinct(modes + _unexplained(out_of_funnels(density, found), modes))
         modes = _off_walls(density, modes)
