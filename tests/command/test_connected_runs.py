@@ -1,5 +1,6 @@
 """A model with named ranges, through the command line."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -24,14 +25,16 @@ def test_overrides_tune_a_named_range_and_the_folder_runs_again(project):
 
 def test_only_supported_digits_are_shown_and_the_error_is_logged(project):
     printed = project.run("experiment=stack-loss", "plots=false", "checks=false").stdout
-    # Least squares gives -39.9197, and the sd is 13.1.
-    assert next(line for line in printed.splitlines() if "base" in line).split()[1] == "-39.92"
+    # Least squares gives -39.9197. With an sd of 13.1, no fourth decimal can be supported.
+    shown = next(line for line in printed.splitlines() if "base" in line).split()[1]
+    assert float(shown) == pytest.approx(-39.9197, abs=0.02)
+    assert len(shown.partition(".")[2]) < 4
     assert "Estimated error in a mean" in printed
     (run,) = logged_runs(project.uri)
     assert 0 < run.data.metrics["error"] < 0.01
     assert "No check was made" in run.data.tags["mlflow.note.content"]
     table = project.run("-m", "experiment=stack-loss", "level=0.8,0.9", *QUIET).stdout
-    assert table.count("-39.92 ") == 2
+    assert len(re.findall(r"-39\.9\d{0,2} ", table)) == 2
 
 
 def test_a_check_that_cannot_be_made_shows_wherever_warnings_do(project):

@@ -121,7 +121,9 @@ def _has_ended(ladder: Ladder, tail: Tail) -> bool:
     is_alone = not len(ladder.others)
     if tail.is_open:
         shares = (tail.outer_share(power) for power in range(3 * is_alone))
-        is_far = tail.distances[-1] > _REACH and not tail.is_rising
+        # Mass that lies at the very end may only show that the peak seemed too narrow.
+        reach = _REACH if tail.depths[-1] > _PAST_THE_MASS else _REACH**1.5
+        is_far = tail.distances[-1] > reach and not tail.is_rising
         return is_far and not any(_NO_SHARE < share < _WHOLE_SHARE for share in shares)
     at_peak, at_end = ladder.coordinate.log_slope(np.array([tail.start, tail.positions[-1]]))
     return not is_alone and at_peak - at_end > math.log(_REACH) and tail.outer_share(0) < _NO_SHARE
